@@ -29,17 +29,15 @@ _LABEL_JOINT = re.compile(r"[ _.+-]([^\W\d_]{3,30})")
 _HANDLE_JOINT = re.compile(r"[_.+]([^\W\d_]{4,30})")  # maite.olabarri, Maite+Olabarri
 
 
+def exact_recognisers() -> list[Recogniser]:
+    """Those that go by patterns, and so overrule the tagger."""
+    return [EmailRecogniser(), NumberRecogniser(), IpRecogniser(), SecretRecogniser(), AddressRecogniser()]
+
+
 class Detector:
     def __init__(self, patterns: Mapping[str, str], allowed: Iterable[str]) -> None:
         self._custom: list[Recogniser] = [CustomRecogniser(patterns)] if patterns else []
-        self._exact: list[Recogniser] = [
-            *self._custom,
-            EmailRecogniser(),
-            NumberRecogniser(),
-            IpRecogniser(),
-            SecretRecogniser(),
-            AddressRecogniser(),
-        ]
+        self._exact = [*self._custom, *exact_recognisers()]
         self._tagger: list[Recogniser] = [NameRecogniser()]
         phrases = sorted(filter(None, map(_allowed_pattern, allowed)), key=len, reverse=True)
         self._allowed = re.compile(rf"(?<![\w.@+-])(?:{'|'.join(phrases)})(?![\w@]|\.\w)") if phrases else None

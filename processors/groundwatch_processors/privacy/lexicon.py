@@ -11,34 +11,7 @@ import numpy as np
 from groundwatch_core.text import fold
 
 DATA = Path(__file__).parent / "data"
-PARTICLES = frozenset(
-    [
-        "de",
-        "del",
-        "la",
-        "las",
-        "los",
-        "da",
-        "das",
-        "do",
-        "dos",
-        "e",
-        "y",
-        "i",
-        "van",
-        "von",
-        "der",
-        "den",
-        "di",
-        "du",
-        "le",
-        "el",
-        "al",
-        "bin",
-        "ben",
-        "st",
-    ]
-)
+PARTICLES = frozenset("de del la las los da das do dos e y i van von der den di du le el al bin ben st".split())
 
 
 class Entry(NamedTuple):

@@ -32,7 +32,7 @@ class Scanner:
     def detector(self) -> "Detector":
         if self._detector is None:
             with self._lock:
-                # Importing Presidio takes over a second, which a service should not spend before it is ready.
+                # Its patterns take a while to compile, and many commands never scan a text.
                 from groundwatch_processors.privacy.detector import Detector
 
                 self._detector = self._detector or Detector(self._settings.redact_patterns, self._settings.redact_allow)

@@ -10,11 +10,11 @@ _LONGEST_ABBREVIATION = 6
 _ABBREVIATIONS = frozenset(
     """a.m al apdo aprox approx apt art av ave avda avd blvd ca cf co corp d.c dept depto dpto dr dra e.g ed ee ej eng
     esq est ex exmo ext fig ft gen gov i.e inc ing jr lic lt ltd máx max mín min mr mrs ms mt núm nro p.ej p.ex p.m pág
-    ph.d pp prof ref rev s.a s.l sen sr sra sres srta st sta sto tel telf u.k u.s ud uds vol vs""".split()  # noqa: SIM905
+    ph.d pp prof ref rev s.a s.l sen sr sra sres srta st sta sto tel telf u.k u.s ud uds vol vs""".split()
 )
 # These close a sentence as often as not, so a capital after them decides.
 _MAY_END = frozenset({"a.m", "p.m", "min", "inc", "ltd", "s.a", "s.l", "ud", "uds", "etc", "uu", "ee.uu"})
-_BEFORE_NUMBER = frozenset("no n nº jan feb mar apr jun jul aug sep sept oct nov dec".split())  # noqa: SIM905
+_BEFORE_NUMBER = frozenset("no n nº jan feb mar apr jun jul aug sep sept oct nov dec".split())
 
 
 def sentence_spans(text: str, start: int = 0, end: int | None = None) -> list[Span]:

@@ -10,8 +10,7 @@ from groundwatch_core.files import read_rows
 from groundwatch_core.keys import Keys
 from groundwatch_core.settings import load_settings
 from groundwatch_processors.privacy import Pseudonymiser
-from groundwatch_processors.privacy.recognisers.names import NameRecogniser
-from groundwatch_processors.privacy.recognisers.numbers import NumberRecogniser
+from groundwatch_processors.privacy.presidio import presidio_recognisers
 from tests.processors.privacy.cases import chat_cases, share, tally
 
 
@@ -148,7 +147,7 @@ def test_a_bad_pattern_is_named(patterns, cause):
 
 def test_the_recognisers_work_in_presidios_own_engine():
     engine = AnalyzerEngine(
-        RecognizerRegistry([NameRecogniser(), NumberRecogniser()]),
+        RecognizerRegistry(presidio_recognisers()),
         NoOpNlpEngine([{"lang_code": "en", "model_name": "no_op"}]),
     )
     results = engine.analyze("soy ana ruiz, tel 655 01 47 92", "en")

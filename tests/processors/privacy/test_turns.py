@@ -164,7 +164,7 @@ def test_threads_agree_while_the_cache_turns_over(keys, settings, pseudonymiser,
     assert 0 < fresh._scanner._cached_bytes <= 40_000
 
 
-def test_presidio_loads_at_first_use_and_opens_no_connection():
+def test_pseudonymising_loads_no_spacy_and_opens_no_connection():
     script = """
 import sys
 from groundwatch_core.keys import Keys
@@ -178,6 +178,6 @@ def refuse(event, arguments):
 
 sys.addaudithook(refuse)
 pseudonymiser = Pseudonymiser(Keys.from_secret("test"), load_settings())
-print("spacy" in sys.modules, len(pseudonymiser.redact("Soy Ana Ruiz, ana@example.com").spans))
+print(len(pseudonymiser.redact("Soy Ana Ruiz, ana@example.com").spans), "spacy" in sys.modules)
 """
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False 2\n"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "2 False\n"

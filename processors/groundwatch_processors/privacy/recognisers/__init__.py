@@ -1,4 +1,1 @@
-"""Presidio recognisers that need no language setting, no NLP engine and no download.
-
-Importing this package imports Presidio and spaCy, which takes over a second.
-"""
+"""One recogniser for each kind of personal data. None needs a language setting or a download."""

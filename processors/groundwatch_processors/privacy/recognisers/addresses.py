@@ -65,7 +65,7 @@ _DIGIT = re.compile(r"\d|s/n")
 
 
 class AddressRecogniser(Recogniser):
-    TYPES = ("ADDRESS",)
+    types = ("ADDRESS",)
 
     def find(self, text: str) -> Iterator[Span]:
         folded = fold(text)

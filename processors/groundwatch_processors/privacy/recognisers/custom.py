@@ -8,11 +8,9 @@ from groundwatch_processors.privacy.spans import Span
 
 
 class CustomRecogniser(Recogniser):
-    """Presidio's PatternRecognizer would let a text through on a time-out, and is quadratic in its matches."""
-
     def __init__(self, patterns: Mapping[str, str]) -> None:
         self._patterns = {kind: re.compile(pattern, re.IGNORECASE) for kind, pattern in patterns.items()}
-        super().__init__(types=patterns)
+        self.types = tuple(patterns)
 
     def find(self, text: str) -> Iterator[Span]:
         for kind, pattern in self._patterns.items():

@@ -28,9 +28,9 @@ def _blank_if_code(word: re.Match[str]) -> str:
 
 
 class NameRecogniser(Recogniser):
-    TYPES = CLASSES[1:]
+    types = CLASSES[1:]
 
-    def load(self) -> None:
+    def __init__(self) -> None:
         self._tagger = load_tagger()
 
     def find(self, text: str) -> Iterator[Span]:

@@ -30,7 +30,7 @@ _VERSION = re.compile(
 
 
 class EmailRecogniser(Recogniser):
-    TYPES = ("EMAIL",)
+    types = ("EMAIL",)
 
     def find(self, text: str) -> Iterator[Span]:
         # Searching outwards from the @ keeps the time linear on long runs of letters.
@@ -47,7 +47,7 @@ class EmailRecogniser(Recogniser):
 
 
 class IpRecogniser(Recogniser):
-    TYPES = ("IP",)
+    types = ("IP",)
 
     def find(self, text: str) -> Iterator[Span]:
         for pattern in (_IPV4, _IPV6) if _IPV6_MIDDLE.search(text) else (_IPV4,):

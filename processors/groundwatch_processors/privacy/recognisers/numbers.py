@@ -25,7 +25,7 @@ _CODE_GOES_ON = re.compile(r"[_-][a-z0-9]")
 
 
 class NumberRecogniser(Recogniser):
-    TYPES = ("PHONE", "CARD", "IBAN", "NATIONAL_ID")
+    types = ("PHONE", "CARD", "IBAN", "NATIONAL_ID")
 
     def find(self, text: str) -> Iterator[Span]:
         folded = ""

@@ -38,7 +38,7 @@ _NOT_A_SECRET = re.compile(r"https?:|www\.|[<{$\[*(]|[\d/:.-]+[a-z]{0,4}$(?<!\d)
 
 
 class SecretRecogniser(Recogniser):
-    TYPES = ("SECRET",)
+    types = ("SECRET",)
 
     def find(self, text: str) -> Iterator[Span]:
         for run in _LONG_RUN.finditer(text):
