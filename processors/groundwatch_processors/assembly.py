@@ -2,8 +2,10 @@
 
 import heapq
 import math
+import pickle
 from collections import OrderedDict
 
+import zstandard
 from msgspec import Struct
 
 from groundwatch_core.otlp import Request
@@ -14,6 +16,8 @@ from groundwatch_processors.spans.observation import Observation
 from groundwatch_processors.spans.reading import RequestReader
 
 _REST_PER_SPAN = 1e-3  # seconds; looking at a busy trace again takes time in proportion to its size
+_PACK_ABOVE = 0.2  # of assembly_megabytes
+_PACKED_OVERHEAD_BYTES = 500
 
 
 class _Trace(Struct, gc=False):
@@ -21,12 +25,14 @@ class _Trace(Struct, gc=False):
     offset: int
     size: int = 0
     due: float = math.inf
+    packed: bytes = b""  # in place of `spans`, while it waits in a burst
 
 
 class Assembler:
     """Assembles the turns of one stream partition, or of a set of files.
 
-    Memory is bounded by `assembly_megabytes`: past it, the traces that have been silent longest close early.
+    Memory is bounded by `assembly_megabytes`. Past a part of it, new traces wait compressed; past all of it, the
+    traces that have been silent longest close early.
     """
 
     def __init__(self, settings: TraceSettings) -> None:
@@ -36,7 +42,9 @@ class Assembler:
         self._open: OrderedDict[bytes, _Trace] = OrderedDict()  # the most recently touched last
         self._schedule: list[tuple[float, bytes]] = []
         self._oversized: set[bytes] = set()
+        self._new: list[_Trace] = []
         self._size = 0
+        self._compressor, self._decompressor = zstandard.ZstdCompressor(level=1), zstandard.ZstdDecompressor()
 
     @property
     def oldest_open_offset(self) -> int | None:
@@ -59,17 +67,28 @@ class Assembler:
             if len(trace.spans) > self._settings.max_turn_spans:
                 self._oversized.add(trace_id)
 
-    def close(self, now: float | None) -> list[Item]:
-        """The turns that are whole at `now`, or past a cap, and their statements. With None, only the caps apply."""
+    def close(self, now: float | None, most: float = math.inf) -> list[Item]:
+        """The turns that are whole at `now`, or past a cap, and their statements. With None, only the caps apply.
+
+        After `most` it stops, though not amid turns that fell due together, and the next call carries on.
+        """
         items: list[Item] = []
+        due = -math.inf
         while now is not None and self._schedule and self._schedule[0][0] <= now:
+            if len(items) >= most and self._schedule[0][0] > due:
+                return items
             due, trace_id = heapq.heappop(self._schedule)
             if (trace := self._open.get(trace_id)) is not None and trace.due == due:
                 items += self._settle(trace_id, now)
         while self._oversized:
             if (trace_id := self._oversized.pop()) in self._open:
                 items += self._shrink(trace_id)
-        while self._open and self._size > self._settings.assembly_megabytes * 2**20:
+        room = self._settings.assembly_megabytes * 2**20
+        # Each is packed once at most, so a busy trace is not packed and unpacked over and over.
+        while self._new and self._size > _PACK_ABOVE * room:
+            self._pack(self._new.pop())
+        self._new.clear()
+        while self._open and self._size > room:
             items += self._shrink(next(iter(self._open)))
         return items
 
@@ -77,25 +96,43 @@ class Assembler:
         """Close every turn, whole or not."""
         self._schedule.clear()
         # In order of time, so that an evaluation finds the response that it names.
-        starts = {trace_id: min(span.start for span in trace.spans.values()) for trace_id, trace in self._open.items()}
-        return [
-            item for trace_id in sorted(starts, key=starts.__getitem__) for item in self._settle(trace_id, math.inf)
-        ]
+        in_order = sorted(self._open, key=lambda key: min(span.start for span in self._unpacked(key).spans.values()))
+        self._new.clear()
+        return [item for trace_id in in_order for item in self._settle(trace_id, math.inf)]
 
     def _touch(self, trace_id: bytes, offset: int, due: float) -> _Trace:
-        trace = self._open.get(trace_id)
-        if trace is None:
-            trace = self._open[trace_id] = _Trace({}, offset)
-        else:
+        if trace_id in self._open:
             self._open.move_to_end(trace_id)
+            trace = self._unpacked(trace_id)
+        else:
+            trace = self._open[trace_id] = _Trace({}, offset)
+            self._new.append(trace)
         if due < trace.due:
             trace.due = due
             heapq.heappush(self._schedule, (due, trace_id))
         return trace
 
+    def _pack(self, trace: _Trace) -> None:
+        if trace.spans:
+            compressed = self._compressor.compress(pickle.dumps(trace.spans, pickle.HIGHEST_PROTOCOL))
+            # A copy, since the compressor's result holds on to room for the uncompressed size.
+            trace.spans, trace.packed = {}, bytes(memoryview(compressed))
+            self._resize(trace, len(trace.packed) + _PACKED_OVERHEAD_BYTES)
+
+    def _unpacked(self, trace_id: bytes) -> _Trace:
+        trace = self._open[trace_id]
+        if trace.packed:
+            trace.spans, trace.packed = pickle.loads(self._decompressor.decompress(trace.packed)), b""
+            self._resize(trace, sum(span.size for span in trace.spans.values()))
+        return trace
+
+    def _resize(self, trace: _Trace, size: int) -> None:
+        self._size += size - trace.size
+        trace.size = size
+
     def _shrink(self, trace_id: bytes) -> list[Item]:
         """Make room. In a batch of many turns, spare the one that is under way."""
-        trace = self._open[trace_id]
+        trace = self._unpacked(trace_id)
         size = trace.size
         items = self._settle(trace_id, HURRY)
         if trace.spans and trace.size > size / 2:
@@ -104,19 +141,17 @@ class Assembler:
 
     def _settle(self, trace_id: bytes, now: float) -> list[Item]:
         """Close what is ready in one trace, and say when to look at the rest again."""
-        trace = self._open[trace_id]
+        trace = self._unpacked(trace_id)
         items: list[Item] = []
         try:
             due = self._closer.close(trace_id, trace.spans, now, items)
         except Exception as error:
             note_unreadable(error)
             due, trace.spans = math.inf, {}
-        self._size -= trace.size
+        self._resize(trace, sum(span.size for span in trace.spans.values()))
         if trace.spans:
-            trace.size = sum(span.size for span in trace.spans.values())
             trace.offset = min(span.offset for span in trace.spans.values())
             trace.due = max(due, now + len(trace.spans) * _REST_PER_SPAN)
-            self._size += trace.size
             heapq.heappush(self._schedule, (trace.due, trace_id))
         else:
             del self._open[trace_id]

@@ -163,6 +163,25 @@ def test_memory_is_bounded_without_a_clock():
     assert [(turn.input_tokens, turn.anchored, turn.arrival) for turn in closed] == [(100, True, None)] * 500
 
 
+def test_a_burst_larger_than_the_room_for_it_still_waits_for_its_late_spans():
+    partition, question = Partition(assembly_megabytes=1), "¿Dónde está mi pedido? " * 400
+    for trace in range(1, 501):  # 5 MB, as they come
+        partition.send(0, agent(1, question=question, trace=trace))
+        assert partition.at(0) == []
+    for trace in range(1, 501, 50):
+        partition.send(0, chat(2, 1, trace=trace))
+    closed = partition.at(20)
+    assert [turn.question for turn in closed] == [question] * 500
+    assert sum(turn.input_tokens == 100 for turn in closed) == 10
+
+
+def test_a_backlog_closes_a_part_at_a_time_and_never_splits_a_request(partition):
+    for second in range(10):
+        partition.send(second, *(sdk_turn(1, trace=10 * second + trace) for trace in range(1, 4)))
+    parts = list(iter(lambda: partition.assembler.close(2000, most=5), []))
+    assert [len(part) for part in parts] == [6] * 5
+
+
 def test_a_huge_batch_in_one_trace_loses_no_turn_to_the_size_cap():
     assembler, closed = Assembler(TraceSettings(max_turn_spans=20)), []
     for n in range(1, 101):

@@ -16,6 +16,7 @@ from groundwatch_core.stream import Batch, Stream, partition_of
 from groundwatch_processors.assembly import Assembler
 
 _RECORD_BYTES = 2**19
+_TURNS_AT_ONCE = 1000
 _OUTAGE_SECONDS = 30  # a stage that has waited this long on the stream was not the only one: senders were refused
 _RESEND_SECONDS = 30  # the longest that exporters wait between tries, by default
 
@@ -59,10 +60,14 @@ class AssembleStage(Stage):
             return {}
         self._closed_at = now
         clocks = {} if awaits_resends and not last else self._clocks
-        closed = [item for at, assembler in self._assemblers.items() for item in assembler.close(clocks.get(at))]
-        if closed:
-            self._patiently(lambda: self._stream.append("turns", list(self._records(closed))))
+        while closed := self._close_some(clocks):
+            self._patiently(partial(self._stream.append, "turns", list(self._records(closed))))
         return self._offsets()
+
+    def _close_some(self, clocks: dict[int, float]) -> list[Turn | Statement]:
+        """A part at a time, since a whole burst falls due at once."""
+        most = _TURNS_AT_ONCE / max(1, len(self._assemblers))
+        return [item for at, assembler in self._assemblers.items() for item in assembler.close(clocks.get(at), most)]
 
     def _just_after_outage(self) -> bool:
         """Silence during an outage proves nothing: the rest of a turn may be waiting with its sender."""
