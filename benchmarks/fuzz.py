@@ -9,7 +9,6 @@ A finding is written to a file; pass that file's name to replay it.
 import base64
 import copy
 import gzip
-import io
 import json
 import sys
 import tempfile
@@ -27,14 +26,12 @@ with atheris.instrument_imports(include=["groundwatch_processors", "groundwatch_
 
     from groundwatch_core import otlp
     from groundwatch_core.errors import InputError
-    from groundwatch_core.files import rows_of
     from groundwatch_core.records import Statement, Turn
     from groundwatch_core.settings import load_settings
     from groundwatch_core.store import open_store
     from groundwatch_processors.assembly import Assembler
     from groundwatch_processors.identity import Identities
-    from groundwatch_processors.inputs.columns import COLUMNS
-    from groundwatch_processors.inputs.logs import LogReader
+    from groundwatch_processors.inputs import read_inputs
     from groundwatch_processors.messages import turn_from_row
     from groundwatch_processors.privacy import Pseudonymiser
     from groundwatch_processors.recording import Recorder
@@ -197,12 +194,9 @@ def fuzz_rows(choose: Choices) -> None:
 
 
 def read_log(body: bytes) -> None:
-    reader, errors = LogReader(settings, None), list[InputError]()
-    try:
-        turns = [*reader.read(rows_of(io.BytesIO(body), "log", COLUMNS, errors.append), "log", 1.8e9, errors.append)]
-    except InputError:
-        return
-    check_stores([*turns, *reader.close_all()])
+    with tempfile.NamedTemporaryFile() as file, suppress(InputError):
+        Path(file.name).write_bytes(body)
+        check_stores(list(read_inputs([file.name], settings, store.keys, lambda error: None)))
 
 
 def fuzz_privacy(choose: Choices) -> None:

@@ -3,17 +3,22 @@
 import base64
 import gzip
 import json
+import random
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
 import zstandard
 from google.protobuf.json_format import MessageToDict
 
 from groundwatch_core.errors import InputError
+from groundwatch_core.keys import Keys
 from groundwatch_core.settings.traces import TraceSettings
 from groundwatch_core.times import parse_time
 from groundwatch_processors.inputs import read_inputs
-from tests.support.spans import agent, assemble, chat, exchange, log, request
+from groundwatch_processors.inputs.spill import Spill
+from tests.support.spans import agent, assemble, chat, exchange, log, request, span
 
 REQUESTS = [
     request(chat(2, 1, None, None)),
@@ -32,6 +37,7 @@ def framed(bodies):
 
 
 BODIES = [item.SerializeToString() for item in REQUESTS]
+KEYS = Keys([b"k" * 32])
 METRICS = b'{"resourceMetrics": []}'
 
 
@@ -42,7 +48,7 @@ def read(tmp_path):
         for path, content in zip(paths, contents, strict=True):
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
         errors = []
-        turns = sorted(read_inputs(paths, TraceSettings(**settings), errors.append), key=lambda turn: turn.time)
+        turns = sorted(read_inputs(paths, TraceSettings(**settings), KEYS, errors.append), key=lambda turn: turn.time)
         reading.errors = [str(error).removeprefix(f"{paths[0]}, ") for error in errors]
         return turns
 
@@ -78,7 +84,7 @@ def test_unreadable_files_raise_after_the_others_are_read(tmp_path):
     (tmp_path / "cut").write_bytes(framed(BODIES) + framed(BODIES)[:9])
     found = []
     with pytest.raises(InputError, match=r"(?s)cannot read .*request 4: the file ends"):
-        found.extend(read_inputs([tmp_path / "missing", tmp_path / "cut"], TraceSettings(), pytest.fail))
+        found.extend(read_inputs([tmp_path / "missing", tmp_path / "cut"], TraceSettings(), KEYS, pytest.fail))
     assert found == assemble(*REQUESTS)
 
 
@@ -156,18 +162,99 @@ def test_bad_rows_are_reported_by_line(read):
     assert "two ways" in read.errors[3]
 
 
-def test_conversations_are_let_go_when_memory_is_full(tmp_path):
-    path = tmp_path / "log.csv"
-    path.write_text("chat_id,question,answer\n" + "".join(f"c{n},q,a\n" for n in range(500)) + 'x,"broken')
-    errors = []
-    turns = read_inputs([path], TraceSettings(assembly_megabytes=0.05), errors.append)
-    assert (next(turns).conversation_id, errors) == ("c0", [])
-    assert (len(list(turns)), len(errors)) == (499, 1)
+@pytest.mark.parametrize("one_trace", [False, True])
+def test_traces_give_the_same_turns_in_any_order_and_size_of_files(read, one_trace):
+    details, spans, logs = "gen_ai.client.inference.operation.details", [span(1, at=(0, 700))], []
+    for n in range(1, 200):
+        trace, at = 1 if one_trace else n, (3 * n, 3 * n + 2)
+        spans += [chat(2 * n + 1, 2 * n, None, None, trace=trace, at=at)]
+        spans += [agent(2 * n, int(one_trace), None, None, trace=trace, at=(at[0], at[1] + 0.5))]
+        logs += [log(details, 2 * n + 1, exchange("chat", f"q{n}", f"a{n}"), trace=trace, at=at[1])]
+    whole = assemble(request(*spans), request(*logs))
+    assert [turn.answer for turn in whole] == [f"a{n}" for n in range(1, 200)]
+    for size in (7, 150):
+        shuffled = [random.Random(size).sample(items, len(items)) for items in (spans, logs)]
+        bodies = [request(*items[at : at + size]) for items in shuffled for at in range(0, len(items), size)]
+        files = [body.SerializeToString() for body in random.Random(size).sample(bodies, len(bodies))]
+        assert read(*files, assembly_megabytes=0.05) == whole
+
+
+def test_an_evaluation_with_no_trace_finds_its_response_in_a_later_file(read):
+    score = {"gen_ai.evaluation.name": "tone", "gen_ai.evaluation.score.value": 1.0}
+    scores = [
+        log("gen_ai.evaluation.result", 0, score | {"gen_ai.response.id": f"r{n}"}, at=9 * n + 7, trace=0)
+        for n in (1, 2)
+    ]
+    calls = [chat(1, trace=n, at=(9 * n, 9 * n + 5), more={"gen_ai.response.id": f"r{n}"}) for n in (1, 2)]
+    items = read(request(*scores).SerializeToString(), request(*calls).SerializeToString())
+    assert [item.turn_id for item in items[1::2]] == [item.id for item in items[::2]] != []
+
+
+def test_questions_meet_their_answers_however_far_apart_they_were_saved(read):
+    files = [
+        "chat_id,role,text,time\n" + "".join(f"c{n},{role},{role} {n},2026-09-01 10:0{minute}\n" for n in range(300))
+        for role, minute in (("assistant", 1), ("user", 0))
+    ]
+    turns = read(*files, assembly_megabytes=0.05)
+    assert set(chats(turns)) == {(f"c{n}", f"user {n}", f"assistant {n}", 0) for n in range(300)}
+
+
+@pytest.mark.parametrize("parts", [((4, 6), (0, 4)), ((0, 5), (2, 6)), ((0, 6), (0, 6))])
+def test_exports_may_overlap_and_come_in_any_order(read, parts):
+    assert chats(read(*("session_id;role;text;time\n" + "\n".join(BY_MESSAGE[a:b]) for a, b in parts))) == CHATS
+
+
+def test_a_log_of_requests_counts_the_history_that_it_repeats_once(read):
+    said = [{"role": role, "content": f"{role} {n}"} for n in range(3) for role in ("user", "assistant")]
+    rows = [
+        {
+            "chat_id": "a",
+            "time": f"2026-09-0{n}",
+            "messages": [{"role": "system", "content": f"doc {n}"}, *said[: 2 * n]],
+        }
+        for n in (3, 1, 2)
+    ]
+    turns = read("\n".join(map(json.dumps, rows)))
+    assert chats(turns) == [("a", f"user {n}", f"assistant {n}", 2 * n) for n in range(3)]
+    assert [[item.text for item in turn.evidence if item.kind == "prompt"][-1] for turn in turns] == [
+        "doc 1",
+        "doc 2",
+        "doc 3",
+    ]
+
+
+def test_a_conversation_too_long_to_hold_loses_no_turn(read):
+    turns = read("chat_id,question,answer\n" + "".join(f"c,q{n},a\n" for n in range(200)), assembly_megabytes=0.05)
+    assert [turn.question for turn in turns] == [f"q{n}" for n in range(200)]
+    assert max(len(turn.history) for turn in turns) < 100
+
+
+def test_a_turns_id_cannot_be_worked_out_from_its_conversation_id(tmp_path):
+    (path := tmp_path / "log.csv").write_text("chat_id,question,answer,time\n+34600111222,q,a,2026-09-01")
+    one, other = (next(read_inputs([path], TraceSettings(), keys, pytest.fail)) for keys in (KEYS, Keys([b"other"])))
+    assert one.trace_id != other.trace_id
+    assert one.span_id != other.span_id
+
+
+def test_the_spill_holds_nothing_readable(tmp_path, monkeypatch):
+    connect = sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda _: connect(tmp_path / "spill", isolation_level=None))
+    with closing(Spill()) as spill:
+        spill.add(b"the key", 1.0, b"ana@example.com")
+        saved = (tmp_path / "spill").read_bytes()
+        assert (b"the key" in saved, b"ana@example.com" in saved) == (True, False)
+        assert [list(pieces) for pieces in spill.groups()] == [[(1.0, b"ana@example.com")]]
+
+
+def test_a_deeply_nested_row_does_not_stop_the_others(read):
+    call = '{"role": "assistant", "tool_calls": [{"name": "t", "arguments": ' + "[" * 700 + "]" * 700 + "}]}"
+    turns = read(f'{{"messages": [{call}]}}\n{{"question": "q", "answer": "a"}}')
+    assert (turns[-1].answer, len(turns) + len(read.errors)) == ("a", 2)
 
 
 def test_a_real_log(shared):
     path = shared / "data/signals/trajectories_tau.jsonl.gz"
-    turns = list(read_inputs([path], TraceSettings(), pytest.fail))
+    turns = list(read_inputs([path], TraceSettings(), KEYS, pytest.fail))
 
     def conversations(test):
         return len({turn.conversation_id for turn in turns if any(map(test, turn.tools))})
@@ -179,5 +266,5 @@ def test_a_real_log(shared):
 def test_spans_with_ids_in_base64_are_not_dropped_in_silence(tmp_path):
     (path := tmp_path / "traces.json").write_text(json.dumps(MessageToDict(request(chat(1), chat(2)))))
     errors = []
-    assert list(read_inputs([path], TraceSettings(), errors.append)) == []
+    assert list(read_inputs([path], TraceSettings(), KEYS, errors.append)) == []
     assert [bool(re.search("line 1: 2 spans were left out.* in hex", str(error))) for error in errors] == [True]

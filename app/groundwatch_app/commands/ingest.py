@@ -26,18 +26,23 @@ def command(files: tuple[str, ...], service: str | None, settings: Settings) -> 
     from groundwatch_processors.privacy import Pseudonymiser
 
     bad_rows, read, new = BadRows(), 0, 0
-    with open_store(settings) as store, tqdm(unit=" turns", delay=1, mininterval=1) as progress:
+    with (
+        open_store(settings) as store,
+        tqdm(desc="Reading", unit=" records", delay=1, mininterval=1) as reading,
+        tqdm(desc="Storing", unit=" turns", delay=1, mininterval=1, position=0) as storing,
+    ):
         store.expire_text()
         pseudonymiser = Pseudonymiser(store.keys, settings)
         pseudonymiser.load()
         recorder, scoring = make_recorder(store, settings, pseudonymiser), Scoring(store, settings, pseudonymiser)
-        read_items = read_inputs(files, settings, bad_rows.report, service=service)
+        read_items = read_inputs(files, settings, store.keys, bad_rows.report, service=service, on_read=reading.update)
         for items in batched(read_items, settings, lambda item: len(msgspec.msgpack.encode(item))):
+            reading.close()
             turns = sorted((item for item in items if isinstance(item, Turn)), key=lambda turn: turn.time)
             new += recorder.record(items, time.time())
             scoring.save(scoring.score(scoring.unscored(turns)))
             read += len(turns)
-            progress.update(len(turns))
+            storing.update(len(turns))
         scoring.close(finish=True)
     click.echo(f"Read {read:,} turns; {new:,} were new.", err=True)
     bad_rows.raise_if_any()

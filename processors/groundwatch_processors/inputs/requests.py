@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import BinaryIO, cast
 
 import zstandard
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from groundwatch_core.errors import InputError
 from groundwatch_core.files import OnError
 from groundwatch_core.otlp import VALID_IDS, Request, decode, has_valid_ids
+from groundwatch_core.otlp.parts import parts_of
 
 MAX_REQUEST_BYTES = 64 * 2**20
 _HEAD_BYTES = 4096
@@ -87,8 +87,7 @@ def _decoded(bodies: Bodies, on_error: OnError) -> Iterator[Request]:
 
 
 def _spans(request: Request) -> Iterator[Span]:
-    resources = request.resource_spans if isinstance(request, ExportTraceServiceRequest) else ()
-    return (span for resource in resources for scope in resource.scope_spans for span in scope.spans)
+    return (span for _, _, span in parts_of(request) if isinstance(span, Span))
 
 
 def _unpacked(body: bytes) -> bytes:
