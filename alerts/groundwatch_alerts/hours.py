@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from groundwatch_alerts import history
 from groundwatch_alerts.alert import Baseline
 from groundwatch_alerts.detector import baselines
-from groundwatch_alerts.tally import EVERYONE, TRIALS, WIDTH, Group, Key, Series, Tally, join, tally
-from groundwatch_alerts.watches import DAY, HISTORY, bucket_of, time_of
+from groundwatch_alerts.tally import EVERYONE, TRIALS, WIDTH, Group, Key, Series, Tally, add, join, select, tally
+from groundwatch_alerts.watches import BUCKET_SECONDS, DAY, HISTORY, HOUR, bucket_of, time_of
 from groundwatch_core.store import Store
 
 _WORTH_SAVING = 1000  # turns; a quieter hour is read again about as fast
@@ -38,17 +37,26 @@ class Hours:
         self._store.state.delete(self._key(hour))
 
     def _hour(self, hour: int, revision: int) -> tuple[int, Tally]:
-        if hour in self._held and self._held[hour][0] == revision:
-            return self._held[hour]
-        saved = self._store.state.get(self._key(hour))
-        if saved and saved["revision"] == revision:
-            return revision, _unpack(saved["series"])
-        # The revision was read first: a row that lands in between only makes us read the hour again.
-        frames = self._store.verdicts.frames(hour, hour + 3600, self._service)
-        counts = tally(pd.concat(map(_slim, frames), ignore_index=True))
+        known, counts = self._held.get(hour) or self._saved(hour)
+        if known == revision:
+            return known, counts
+        # The revision was read first: a row that lands in between only makes us read its bucket again.
+        spans, saved = [(hour, hour + 3600)], _turns(counts) >= _WORTH_SAVING
+        if saved:
+            spans = self._store.verdicts.changed(*spans[0], self._service, after=known, step=BUCKET_SECONDS)
+        redone = [np.arange(bucket_of(start), bucket_of(end)) for start, end in spans]
+        counts = select(counts, np.setdiff1d(bucket_of(hour) + np.arange(HOUR), np.concatenate([[], *redone])))
+        for span, buckets in zip(spans, redone, strict=True):
+            for frame in self._store.verdicts.frames(*span, self._service, earliest=hour, by_person=True):
+                found = tally(frame) if span[0] == hour else select(tally(frame), buckets)
+                counts = add([counts, found]) if counts else found
         if saved or _turns(counts) >= _WORTH_SAVING:
             self._store.state.set(self._key(hour), {"revision": revision, "series": _pack(counts)})
         return revision, counts
+
+    def _saved(self, hour: int) -> tuple[int, Tally]:
+        saved = self._store.state.get(self._key(hour))
+        return (saved["revision"], _unpack(saved["series"])) if saved else (0, {})
 
     def _key(self, hour: int) -> str:
         return f"alerts/hours/{hour}/{self._service}"
@@ -63,15 +71,6 @@ def fresh_baselines(store: Store, now: float) -> list[Baseline]:
     for service in {service for service, _ in activity}:
         counts |= Hours(store, service).counts({hour: n for (name, hour), n in activity.items() if name == service})
     return baselines(counts, time_of(bucket_of(now) + 1), alerts, history.acceptances(store))
-
-
-def _slim(frame: pd.DataFrame) -> pd.DataFrame:
-    """A user's turns span the frames, so the hour is counted whole. Hashed ids and fewer columns keep it small."""
-    ids = {
-        name: pd.util.hash_pandas_object(frame[name], index=False).astype("UInt64").where(frame[name].notna())
-        for name in ("conversation_id", "user_id")
-    }
-    return frame.drop(columns=["id", "request_model", "grounding_state", "cost_usd", "rating"]).assign(**ids)
 
 
 def _turns(counts: Tally) -> int:

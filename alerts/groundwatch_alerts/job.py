@@ -39,26 +39,36 @@ class AlertsJob:
         self._settings = settings
         self._hours: dict[str, Hours] = {}
         self._noted = 0.0
+        self._settled: tuple[int, int, int] | None = None  # what the last tick saw, if it left nothing to do
         self._warned = False
         self._webhook = Webhook(store, settings) if settings.alert_webhook else None
 
     def tick(self, now: float) -> None:
         """Bring the alerts up to date, and send those that are due. Call it every few seconds, from one process."""
+        accepted = history.acceptances(self._store)
+        basis = self._store.verdicts.revision(), bucket_of(now - _GRACE), len(accepted)
+        if basis != self._settled:
+            self._settled = basis if self._update_all(now, accepted) else None
+        if now >= self._noted + 60:
+            self._store.state.set(history.LAST_RUN, now)
+            self._noted = now
+        if self._webhook:
+            self._webhook.deliver(now)
+
+    def _update_all(self, now: float, accepted: list[Acceptance]) -> bool:
+        """False if some changes have to wait for a later tick."""
         revisions: dict[str, dict[int, int]] = defaultdict(dict)
         for (service, hour), revision in self._store.verdicts.activity(now - REACH).items():
             if hour <= now:
                 revisions[service][hour] = revision
         self._drop_surplus(revisions)
         saved = {key.removeprefix(_PROGRESS): value for key, value in self._store.state.items(_PROGRESS).items()}
-        accepted = history.acceptances(self._store)
+        settled = True
         for service in sorted({*revisions, *saved}):
             progress = msgspec.convert(saved.get(service, {}), _Progress, str_keys=True)
-            self._update(service, now, revisions[service], progress, [a for a in accepted if a.service == service])
-        if now >= self._noted + 60:
-            self._store.state.set(history.LAST_RUN, now)
-            self._noted = now
-        if self._webhook:
-            self._webhook.deliver(now)
+            own = [item for item in accepted if item.service == service]
+            settled &= self._update(service, now, revisions[service], progress, own)
+        return settled
 
     def _drop_surplus(self, revisions: dict[str, dict[int, int]]) -> None:
         """An application that invents a service name for each turn must not starve the others."""
@@ -72,15 +82,18 @@ class AlertsJob:
 
     def _update(
         self, service: str, now: float, revisions: dict[int, int], done: _Progress, accepted: list[Acceptance]
-    ) -> None:
+    ) -> bool:
         hours = self._hours.setdefault(service, Hours(self._store, service))
         stop = max(time_of(bucket_of(now - _GRACE)), done.stop)
         changed = [hour for hour, revision in revisions.items() if done.revisions.get(hour) != revision]
         # New turns mostly wait for their bucket to close. Late ones matter less, and cost more, the busier the service.
         late = any(hour + 3600 < stop for hour in changed)
         rested = now - done.ran >= min(sum(map(hours.turns, changed)) / 100 if late else _REST, _REST)
-        if stop == done.stop and len(accepted) == done.accepted and not (changed and rested):
-            return
+        # With no turns to look at, only the clock can end an alert or a time of learning, and that can wait an hour.
+        silent = not changed and max(revisions, default=0) + 3600 <= done.stop
+        due = stop - done.stop >= (3600 if silent else 1)
+        if not due and len(accepted) == done.accepted and not (changed and rested):
+            return not changed
         # An acceptance ends an alert with its bucket, and whoever made it should not wait for that.
         until = max([stop, *(time_of(bucket_of(item.time) + 1) for item in accepted)])
         start = min([done.stop or stop, *changed, *(item.time for item in accepted[done.accepted :])])
@@ -99,6 +112,7 @@ class AlertsJob:
         else:
             self._store.state.delete(_PROGRESS + service)
             del self._hours[service]
+        return True
 
     def _replace(self, known: Sequence[Alert], alerts: Sequence[Alert], now: float) -> None:
         """Late verdicts may move an alert or undo it. One that only moved keeps its id, and so its links."""

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import accumulate
 
@@ -12,13 +11,14 @@ from prometheus_client.registry import Collector
 
 from groundwatch_core.store import Store
 from groundwatch_core.store.totals import DURATION_BOUNDS, OTHER, STEP_BOUNDS, TOTALS, UNKNOWN
-from groundwatch_core.store.verdicts import HOUR
+from groundwatch_core.store.verdicts import HOUR, MINUTE
 from groundwatch_signals.catalogue import DIMENSIONS, SIGNALS
-from groundwatch_signals.rates import cut_rates, of_latest_scorer
+from groundwatch_signals.rates import of_latest_scorer, rates, sums
+from groundwatch_signals.running import RARE, RunningSums
 
 _BOUNDS = {"turn_duration_seconds": DURATION_BOUNDS, "turn_steps": STEP_BOUNDS}
-_SLIDE_SECONDS = 60
-_REST_PER_SECOND_OF_WORK = 30
+_REST_PER_SECOND_OF_WORK, _LONGEST_REST = 60, 60
+_FEW_TRIALS = 5000
 _GROUPS = 20  # for each service and dimension
 
 
@@ -51,9 +51,10 @@ class RecentRates(Collector):
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._running = RunningSums(store, _summarise)
         self._gauges: list[Metric] = []
-        self._seen: dict[tuple[str, int], int] | None = None
-        self._measured = self._rest_until = -math.inf
+        self._revision: int | None = None
+        self._due = self._rest_until = -math.inf
 
     def collect(self) -> list[Metric]:
         return self._gauges
@@ -61,21 +62,30 @@ class RecentRates(Collector):
     def tick(self, now: float) -> None:
         if now < self._rest_until:
             return
-        activity = self._store.verdicts.activity(now - HOUR)
-        if activity == self._seen and (not activity or now < self._measured + _SLIDE_SECONDS):
+        revision = self._store.verdicts.revision()
+        if revision == self._revision and now < self._due:
             return
-        began = time.thread_time()
+        began, minute = time.thread_time(), int(now // MINUTE * MINUTE)
         services = {value for label, value in self._store.totals.admitted() if label == "service"}
-        self._gauges = [*(self._rates(now, services) if activity else ()), self._last_turns(services)]
-        self._seen, self._measured = activity, now
-        self._rest_until = now + (time.thread_time() - began) * _REST_PER_SECOND_OF_WORK
+        table = self._running.read(minute - HOUR, minute + HOUR, minute - HOUR)
+        if table.empty or table[table["dimension"] == ""].groupby("signal")["trials"].sum().max() < _FEW_TRIALS:
+            # Conversations that began before the hour would weigh on so few, and reading them all costs little.
+            self._running = RunningSums(self._store, _summarise)
+        last = GaugeMetricFamily("groundwatch_last_turn_timestamp_seconds", "The last scored turn.", labels=["service"])
+        for service in services:
+            if (moment := self._store.verdicts.latest(service)) is not None:
+                last.add_metric([service], moment)
+        self._gauges = [last] if table.empty else [*self._rates(table, services), last]
+        self._revision, self._due = revision, minute + MINUTE
+        self._rest_until = now + min((time.thread_time() - began) * _REST_PER_SECOND_OF_WORK, _LONGEST_REST)
 
-    def _rates(self, now: float, services: set[str]) -> Iterator[Metric]:
-        frames = (
-            frame.assign(service=frame["service"].where(frame["service"].isin(services), OTHER))
-            for frame in self._store.verdicts.frames(now - HOUR, now + HOUR)
+    def _rates(self, table: pd.DataFrame, services: set[str]) -> Iterator[Metric]:
+        table = table.assign(
+            service=table["service"].where(table["service"].isin(services), OTHER),
+            value=table["value"].fillna(UNKNOWN).replace(RARE, OTHER),
         )
-        whole, *cuts = map(of_latest_scorer, cut_rates(frames, [(), *([name] for name in DIMENSIONS)]))
+        table = of_latest_scorer(rates(table, ["dimension", "value"]))
+        whole = table[table["dimension"] == ""]
         signals = whole[whole["signal"].isin(SIGNALS)]
         for name, column, text in (
             ("signal_rate", "rate", "A signal's rate over the last hour."),
@@ -84,7 +94,7 @@ class RecentRates(Collector):
             ("signal_observations", "trials", "How many claims, answers, turns or conversations it rests on."),
         ):
             yield _gauge(name, text, signals, ["service", "signal"], column)
-        groups = pd.concat(_largest_groups(cut, name) for cut, name in zip(cuts, DIMENSIONS, strict=True))
+        groups = _largest_groups(table[(table["dimension"] != "") & table["signal"].isin(SIGNALS)])
         labels = ["service", "signal", "dimension", "value"]
         yield _gauge("group_signal_rate", "A signal's rate over the last hour, in one group.", groups, labels)
         answered = whole.assign(rate=1 - whole["rate"])
@@ -95,27 +105,20 @@ class RecentRates(Collector):
         ):
             yield _gauge(name, text, table[table["signal"] == signal], ["service"])
 
-    def _last_turns(self, services: set[str]) -> Metric:
-        hours: defaultdict[str, int] = defaultdict(int)
-        for service, hour in self._store.verdicts.activity():
-            hours[service] = max(hours[service], hour)
-        gauge = GaugeMetricFamily(
-            "groundwatch_last_turn_timestamp_seconds", "The last scored turn.", labels=["service"]
-        )
-        for service in services & hours.keys():
-            if (moment := self._store.verdicts.latest(service, hours[service])) is not None:
-                gauge.add_metric([service], moment)
-        return gauge
+
+def _summarise(frame: pd.DataFrame) -> list[pd.DataFrame]:
+    cuts = (sums(frame.assign(value=frame[name]), ["value"], "minute").assign(dimension=name) for name in DIMENSIONS)
+    return [sums(frame, step="minute").assign(dimension="", value=UNKNOWN), *cuts]
 
 
-def _largest_groups(table: pd.DataFrame, dimension: str) -> pd.DataFrame:
+def _largest_groups(table: pd.DataFrame) -> pd.DataFrame:
     """The largest groups by name, and the rest together."""
-    table = table[table["signal"].isin(SIGNALS)].assign(value=table[dimension].fillna(UNKNOWN))
-    sizes = table.groupby(["service", "value"])["conversations"].max().sort_values(ascending=False)
-    named = pd.MultiIndex.from_frame(table[["service", "value"]]).isin(sizes.groupby("service").head(_GROUPS).index)
+    keys = ["service", "dimension", "value"]
+    sizes = table.groupby(keys)["conversations"].max().sort_values(ascending=False)
+    named = pd.MultiIndex.from_frame(table[keys]).isin(sizes.groupby(keys[:2]).head(_GROUPS).index)
     table = table.assign(value=table["value"].where(named, OTHER))
-    pooled = table.groupby(["service", "signal", "value"])[["successes", "trials"]].sum().reset_index()
-    return pooled.assign(dimension=dimension, rate=pooled["successes"] / pooled["trials"])
+    pooled = table.groupby([*keys, "signal"])[["successes", "trials"]].sum().reset_index()
+    return pooled.assign(rate=pooled["successes"] / pooled["trials"])
 
 
 def _gauge(name: str, text: str, table: pd.DataFrame, labels: list[str], column: str = "rate") -> Metric:

@@ -3,7 +3,7 @@
 A bucket's counts depend only on the rows of its own hour up to its end, so hours can be tallied apart, in any order.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from groundwatch_alerts.watches import BUCKET_SECONDS, HOUR, SIGNALS
 from groundwatch_signals.catalogue import DIMENSIONS
+from groundwatch_signals.rates import Runs
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -84,6 +85,30 @@ def join(tallies: Iterable[Tally]) -> Tally:
     }
 
 
+def add(tallies: Iterable[Tally]) -> Tally:
+    """Add up tallies within one hour, of different people or different buckets."""
+    total = join(tallies)
+    for groups in total.values():
+        values: Counter[str] = Counter()
+        for group in sorted(groups, key=lambda group: groups[group].buckets.min()):
+            values[group.dimension] += 1
+            buckets, counts = groups.pop(group)
+            if values[group.dimension] <= MAX_VALUES:
+                order = np.argsort(buckets, kind="stable")
+                groups[group] = _by_bucket(buckets[order], counts[:, order])
+    return total
+
+
+def select(counts: Tally, wanted: Ints) -> Tally:
+    """Only these buckets."""
+    chosen: Tally = {}
+    for key, groups in counts.items():
+        for group, series in groups.items():
+            if (kept := np.isin(series.buckets, wanted)).any():
+                chosen.setdefault(key, {})[group] = Series(series.buckets[kept], series.counts[:, kept])
+    return chosen
+
+
 def _events(frame: pd.DataFrame, signal: str) -> tuple[Floats, Floats]:
     """Each turn's event (NaN where the signal is unknown), and how much it tells. Both run from 0 to 1."""
     if signal != "groundedness":
@@ -104,6 +129,7 @@ def _tally_service(frame: pd.DataFrame, service: str, result: Tally) -> None:
     buckets = (frame["time"].to_numpy(float) // BUCKET_SECONDS).astype(np.int64)
     conversations = _within_hour(buckets, _identities(frame, "conversation_id", np.arange(len(frame))))
     people = _within_hour(buckets, _identities(frame, "user_id", conversations))
+    conversations = pd.factorize(people * len(frame) + conversations)[0]  # so that each person can be counted apart
     labels = {dimension: _codes(frame, dimension) for dimension in DIMENSIONS}
     for signal in SIGNALS:
         events, strengths = _events(frame, signal)
@@ -113,9 +139,9 @@ def _tally_service(frame: pd.DataFrame, service: str, result: Tally) -> None:
             rows = known[chosen]
             trials = np.ones(len(rows))
             if signal == "escalation":  # counted once a conversation
-                rows = rows[_Runs(conversations[rows]).before(events[rows]) == 0]
-                trials = (_Runs(conversations[rows]).before(np.ones(len(rows))) == 0).astype(float)
-            counts = np.stack([trials, events[rows], *_weigh(strengths[rows], _Runs(people[rows]))])
+                rows = rows[Runs(conversations[rows]).before(events[rows]) == 0]
+                trials = (Runs(conversations[rows]).before(np.ones(len(rows))) == 0).astype(float)
+            counts = np.stack([trials, events[rows], *_weigh(strengths[rows], Runs(people[rows]))])
             groups = result[Key(service, signal, scorer_names[scorer] if scorer >= 0 else "")]
             groups[EVERYONE] = _by_bucket(buckets[rows], counts)
             for dimension, (codes, values) in labels.items():
@@ -128,23 +154,7 @@ def _tally_service(frame: pd.DataFrame, service: str, result: Tally) -> None:
                         )
 
 
-class _Runs:
-    """Sums over the earlier rows that share a row's id."""
-
-    def __init__(self, ids: Ints) -> None:
-        self._order = np.argsort(ids, kind="stable")
-        opens = np.diff(ids[self._order], prepend=-1) != 0
-        self._opening = np.maximum.accumulate(np.where(opens, np.arange(len(ids)), 0))
-
-    def before(self, values: Floats) -> Floats:
-        ordered = values[self._order]
-        running = ordered.cumsum() - ordered
-        sums = np.empty(len(running))
-        sums[self._order] = running - running[self._opening]
-        return sums
-
-
-def _weigh(events: Floats, people: _Runs) -> list[Floats]:
+def _weigh(events: Floats, people: Runs) -> list[Floats]:
     """Weigh each turn by the chance that it is news and no echo of the person's earlier turns, as in a Pólya urn."""
     earlier, earlier_quiet = people.before(events), people.before(1 - events)
     seen = np.minimum(earlier, 1)

@@ -21,6 +21,7 @@ from groundwatch_signals.intervals import Z_95, wilson
 # Over conversations, of their successes s and trials t. These add up across frames, and give a rate's variance.
 SUMS = ["successes", "trials", "conversations", "ss", "st", "tt"]
 _NOTHING_TO_SCORE = ("no_answer", "no_claims")
+_PARTS_HELD = 10
 PERIODS = {"hour": 3600, "day": 86400}
 
 
@@ -37,39 +38,68 @@ def observations(frame: pd.DataFrame, signal: str) -> pd.DataFrame:
     return rows
 
 
-def sums(frame: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
-    """A row for each service, value of `by`, measure and scorer, with the SUMS and the `last` time."""
+def sums(frame: pd.DataFrame, by: Sequence[str] = (), step: str | None = None) -> pd.DataFrame:
+    """A row for each service, value of `by`, measure and scorer, with the SUMS and the `last` time.
+
+    `step` names a column of periods. Each then gets what it adds to those before, so that a conversation counts once.
+    """
     # In NumPy, since the service does this for every cut every few seconds, and each pandas call has a fixed cost.
     keys = ["service", *by]
     conversation, times = pd.factorize(frame["conversation_id"])[0], frame["time"].to_numpy()
+    period = pd.factorize(frame[step], sort=True)[0] if step else np.zeros(len(frame), dtype=np.intp)
+    periods = period.max(initial=0) + 1
     cut = np.zeros(len(frame), dtype=np.intp)
     for key in keys:
         cut = _split(cut, frame[key])
     parts: list[dict[str, np.ndarray]] = []
     for scorer in dict.fromkeys(measure.scorer for measure in MEASURES.values()):
         group = _split(cut, frame[scorer]) if scorer else cut
-        first = np.unique(group, return_index=True)[1]  # a row that stands for each group
-        cluster, pairs = pd.factorize(conversation * len(first) + group)
-        owner = pairs % max(len(first), 1)
+        cluster = pd.factorize(conversation * len(frame) + group)[0]
+        # A cell is a conversation's turns in one group and period. `first` has a row for each line of the result.
+        _, first, line = np.unique(group * periods + period, return_index=True, return_inverse=True)
+        _, member, cell = np.unique(cluster * periods + period, return_index=True, return_inverse=True)
+        runs, owner, turns = Runs(cluster[member]), line[member], np.bincount(cell)
         last = times[first]
-        np.maximum.at(last, group, times)
+        np.maximum.at(last, line, times)
         scorers = frame[scorer].iloc[first].to_numpy(object) if scorer else np.full(len(first), None)
         for name in (name for name, measure in MEASURES.items() if measure.scorer == scorer):
-            s, t = (np.bincount(cluster, counts) for counts in _counts(frame, name))
-            if name == "escalation":
-                s, t = np.minimum(s, 1), np.minimum(t, 1)
-            elif name == "cost":  # a partly priced conversation would make the cost seem to fall
-                t = (t == np.bincount(cluster)).astype(float)
-                s = s * t
-            terms = (s, t, t > 0, s * s, s * t, t * t)
+            own = np.stack([*(np.bincount(cell, counts) for counts in _counts(frame, name)), turns])
+            before = np.stack([runs.before(counts) for counts in own]) if step else np.zeros((3, 1))
+            terms = _terms(name, *(before + own)) - _terms(name, *before)
             totals = {column: np.bincount(owner, term) for column, term in zip(SUMS, terms, strict=True)}
             parts.append({"row": first, "scorer": scorers, "signal": np.full(len(first), name), "last": last} | totals)
-    counted = np.concatenate([part["trials"] for part in parts]) > 0
+    counted = np.concatenate([(part["trials"] != 0) | (part["successes"] != 0) for part in parts])
     columns = {column: np.concatenate([part[column] for part in parts])[counted] for column in parts[0]}
     rows = columns.pop("row")
-    names = {key: frame[key].array[rows] for key in keys}
+    names = {key: frame[key].array[rows] for key in ([*keys, step] if step else keys)}
     texts = {column: pd.array(columns.pop(column), dtype="str") for column in ("scorer", "signal")}
     return pd.DataFrame(names | texts | columns)
+
+
+def _terms(signal: str, s: np.ndarray, t: np.ndarray, turns: np.ndarray) -> np.ndarray:
+    """Each conversation's part in the SUMS."""
+    if signal == "escalation":
+        s, t = np.minimum(s, 1), np.minimum(t, 1)
+    elif signal == "cost":  # a partly priced conversation would make the cost seem to fall
+        t = ((t == turns) & (t > 0)).astype(float)
+        s = s * t
+    return np.stack([s, t, t > 0, s * s, s * t, t * t])
+
+
+class Runs:
+    """Sums over the earlier rows that share a row's id."""
+
+    def __init__(self, ids: np.ndarray) -> None:
+        self._order = np.argsort(ids, kind="stable")
+        opens = np.diff(ids[self._order], prepend=-1) != 0
+        self._opening = np.maximum.accumulate(np.where(opens, np.arange(len(ids)), 0))
+
+    def before(self, values: np.ndarray) -> np.ndarray:
+        ordered = values[self._order]
+        running = ordered.cumsum() - ordered
+        sums = np.empty(len(running))
+        sums[self._order] = running - running[self._opening]
+        return sums
 
 
 def _split(group: np.ndarray, values: pd.Series) -> np.ndarray:
@@ -78,10 +108,19 @@ def _split(group: np.ndarray, values: pd.Series) -> np.ndarray:
     return np.asarray(pd.factorize(group * len(found) + codes)[0])
 
 
-def rates(parts: Iterable[pd.DataFrame], by: Sequence[str] = ()) -> pd.DataFrame:
+def add_up(table: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+    """One row of SUMS for each value of the keys, with the `last` time, and the `first` if the table has one."""
+    groups = table.groupby(list(keys), dropna=False)
+    times = {name: groups[name].agg(how) for name, how in (("first", "min"), ("last", "max")) if name in table}
+    return groups[SUMS].sum().assign(**times).reset_index()
+
+
+def rates(table: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
     """Add up `sums` into a `rate` with its 95% interval, `low` to `high`."""
-    groups = pd.concat(parts).groupby(["service", *by, "signal", "scorer"], dropna=False)
-    table = groups[SUMS].sum().join(groups["last"].max()).reset_index()
+    table = add_up(table, ["service", *by, "signal", "scorer"])
+    table = table[(table["trials"] > 0) & (table["tt"] > 0)].reset_index(drop=True)
+    # In steps, a conversation counts when it begins, and may be handed over in a period that leaves its start out.
+    table["successes"] = table["successes"].clip(0, table["trials"].where(table["signal"] != "cost"))
     s, t, clusters, ss, st, tt = (table[column].to_numpy(dtype=float) for column in SUMS)
     rate = s / t
     is_cost = (table["signal"] == "cost").to_numpy()
@@ -112,7 +151,9 @@ def cut_rates(frames: Iterable[pd.DataFrame], cuts: Iterable[Sequence[str]]) -> 
         timed = frame.assign(**{name: frame["time"] // seconds * seconds for name, seconds in PERIODS.items()})
         for by, found in parts.items():
             found.append(sums(timed, by))
-    return [rates(found, by) for by, found in parts.items()]
+            if len(found) > _PARTS_HELD:
+                found[:] = [add_up(pd.concat(found), ["service", *by, "signal", "scorer"])]
+    return [rates(pd.concat(found), by) for by, found in parts.items()]
 
 
 def tidy(table: pd.DataFrame) -> pd.DataFrame:

@@ -12,7 +12,6 @@ from groundwatch_alerts.breakdown import Shift, before_and_after
 from groundwatch_alerts.history import find_alerts
 from groundwatch_app.console.summing import rest_after
 from groundwatch_core.store import Store
-from groundwatch_core.store.rollups import Rollups
 
 _KEY = "console/shifts/"
 _GROWING = 3 * 86400  # how long after an alert its "after" takes in new turns
@@ -41,7 +40,7 @@ class ComparingJob:
             if alert.id not in self._bases:
                 self._bases[alert.id] = store.state.get(_KEY + alert.id, {}).get("basis")
             growing = alert.ended is None and now < alert.time + _GROWING
-            basis = repr((alert.since, alert.ended, alert.suspect, growing and Rollups(store.database).changes()))
+            basis = repr((alert.since, alert.ended, alert.suspect, growing and store.verdicts.revision()))
             known = self._bases[alert.id]
             if basis == known or (known and resting) or self._stopping():
                 continue

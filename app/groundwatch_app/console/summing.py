@@ -11,7 +11,8 @@ from groundwatch_core.store import Store
 from groundwatch_core.store.rollups import Rollup, Rollups
 from groundwatch_core.store.verdicts import HOUR
 from groundwatch_signals.catalogue import DIMENSIONS
-from groundwatch_signals.rates import SUMS, sums
+from groundwatch_signals.rates import SUMS, add_up, sums
+from groundwatch_signals.running import RARE, RunningSums
 
 STATE = "grounding_state"
 _AT_ONCE = 8 * HOUR  # more would cost less CPU, and more memory
@@ -31,62 +32,66 @@ class RollupJob:
         self._rollups = Rollups(store.database)
         self._stopping = stopping
         self._summed: int | None = None
+        self._seen: int | None = None
         self._rest_until = -math.inf
+        self._running: dict[tuple[str, int], RunningSums] = {}  # of the hours that still get turns
 
     def tick(self, now: float) -> None:
-        changes = self._rollups.changes()
-        if changes == self._summed:
-            return
+        changes = self._store.verdicts.revision()
+        self._running = {key: held for key, held in self._running.items() if _is_recent(key[1], now)}
         resting = now < self._rest_until
+        if changes == self._summed or (resting and changes == self._seen):
+            return
         batches: defaultdict[tuple[str, int, bool], dict[int, int]] = defaultdict(dict)
         for service, hour, revision, missing in self._rollups.stale():
             if missing or not resting:
-                batches[service, hour // _AT_ONCE, missing][hour] = revision
+                batches[service, hour if _is_recent(hour, now) else hour // _AT_ONCE, missing][hour] = revision
         redoing = 0.0
         for (service, _, missing), revisions in batches.items():
             if self._stopping():
                 return
             began = time.thread_time()
             # The revisions were read first: a verdict that lands in between only has its hour done again.
-            self._rollups.save(service, revisions, _roll_up(self._store, service, min(revisions), max(revisions)))
+            self._rollups.save(service, revisions, self._roll_up(service, min(revisions), max(revisions), now))
             redoing += 0 if missing else time.thread_time() - began
+        self._seen = changes
         if not resting:
             self._summed = changes
             self._rest_until = now + rest_after(redoing)
 
+    def _roll_up(self, service: str, first: int, last: int, now: float) -> dict[int, Rollup]:
+        running = RunningSums(self._store, _summarise, service)
+        if _is_recent(first, now):
+            running = self._running.setdefault((service, first), running)
+        return _by_hour(running.read(first, last + HOUR, first - HOUR))
 
-def _roll_up(store: Store, service: str, first: int, last: int) -> dict[int, Rollup]:
-    parts, values = [], []
-    for frame in store.verdicts.frames(first - HOUR, last + HOUR, service):
-        timed = frame.assign(hour=(frame["time"] // HOUR * HOUR).astype(int))
-        own = timed[timed["hour"] >= first]
-        if not own.empty:
-            parts += _added_sums(timed, own)
-            values += [_values(own, column) for column in (STATE, *DIMENSIONS)]
+
+def _is_recent(hour: int, now: float) -> bool:
+    return now - 2 * HOUR < hour <= now
+
+
+def _summarise(frame: pd.DataFrame) -> list[pd.DataFrame]:
+    # After an hour's silence a conversation counts as a new one, however many hours are read at once.
+    ids = frame["conversation_id"]
+    begins = (ids != ids.shift()) | (frame["time"].diff() > HOUR)
+    tables = [sums(frame.assign(conversation_id=begins.cumsum()), step="minute").assign(dimension="", value=None)]
+    for column in (STATE, *DIMENSIONS):
+        seen = frame.groupby(["minute", "service", column])["time"].agg(trials="size", first="min")
+        tables.append(seen.rename_axis(index={column: "value"}).reset_index().assign(dimension=column))
+    return tables
+
+
+def _by_hour(minutes: pd.DataFrame) -> dict[int, Rollup]:
     rollups: defaultdict[int, Rollup] = defaultdict(Rollup)
-    if not parts:
+    if minutes.empty:
         return rollups
-    groups = pd.concat(parts).groupby(["hour", "signal", "scorer"], dropna=False)
-    table = groups[["last"]].max().join(groups[SUMS].sum()).reset_index()
-    for hour, *summed in table.astype(object).replace({math.nan: None}).itertuples(index=False):
+    keys = ["hour", "dimension", "value", "signal", "scorer"]
+    table = add_up(minutes.assign(hour=minutes["minute"] // HOUR * HOUR), keys)
+    measures = table.loc[table["dimension"] == "", ["hour", "signal", "scorer", "last", *SUMS]]
+    for hour, *summed in measures.astype(object).replace({math.nan: None}).itertuples(index=False):
         rollups[hour].sums.append(tuple(summed))
-    table = pd.concat(values).groupby(["hour", "column", "value"]).agg({"size": "sum", "min": "min"}).reset_index()
-    commonest = table.sort_values("size", ascending=False).groupby(["hour", "column"]).head(_VALUES)
-    for hour, *seen in commonest.itertuples(index=False):
+    values = table[(table["dimension"] != "") & (table["value"] != RARE)].astype({"trials": int})
+    commonest = values.sort_values("trials", ascending=False).groupby(["hour", "dimension"]).head(_VALUES)
+    for hour, *seen in commonest[["hour", "dimension", "value", "trials", "first"]].itertuples(index=False):
         rollups[hour].values.append(tuple(seen))
     return rollups
-
-
-def _added_sums(frame: pd.DataFrame, own: pd.DataFrame) -> list[pd.DataFrame]:
-    """What each hour adds to the sums of the hour before, so that a conversation in both counts once."""
-    carried = frame.assign(hour=frame["hour"] + HOUR).merge(own[["conversation_id", "hour"]].drop_duplicates())
-    if carried.empty:
-        return [sums(own, ["hour"])]
-    counted = sums(carried, ["hour"])
-    counted[SUMS] *= -1
-    return [sums(pd.concat([own, carried], ignore_index=True), ["hour"]), counted]
-
-
-def _values(frame: pd.DataFrame, column: str) -> pd.DataFrame:
-    seen = frame.groupby(["hour", column])["time"].agg(["size", "min"])
-    return seen.rename_axis(["hour", "value"]).reset_index().assign(column=column)

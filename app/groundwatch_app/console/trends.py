@@ -1,7 +1,6 @@
 """A service's period, read from the hourly rollups: its rates, their course, and the versions that came in."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 import pandas as pd
 from msgspec import Struct
@@ -35,7 +34,7 @@ class Trend:
 
     def rates(self) -> pd.DataFrame:
         """A row for each measure and scorer."""
-        return _rates(self._sums(None), [])
+        return rates(self._sums(None))
 
     def series(self, signal: str, most: int) -> tuple[pd.DataFrame, int]:
         """The latest scorer's rate at each `time`, with NaN for a gap, and the seconds from one to the next."""
@@ -44,7 +43,7 @@ class Trend:
             return table, HOUR
         first, last = table["hour"].min(), table["hour"].max()
         step = next((step for step in _STEPS if last - first < step * most), _STEPS[-1])
-        points = _rates(table.assign(time=table["hour"] // step * step), ["time"]).set_index("time")
+        points = rates(table.assign(time=table["hour"] // step * step), ["time"]).set_index("time")
         # An hour that has just begun may hold one answer, and its 0% would flatten the rest of the chart.
         points = points[points["trials"] >= min(_ENOUGH, points["trials"].median() / 4)]
         return points.reindex(range(first // step * step, last + 1, step)).rename_axis("time").reset_index(), step
@@ -72,11 +71,3 @@ class Trend:
         rows = [(hour, *row) for hour, rollup in self._hours.items() for row in rollup.sums if signal in (None, row[0])]
         table = pd.DataFrame(rows, columns=["hour", "signal", "scorer", "last", *SUMS])
         return table.astype({"scorer": "str"} | dict.fromkeys(SUMS, "float")).assign(service=self._service)
-
-
-def _rates(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
-    groups = table.groupby(["service", *by, "signal", "scorer"], dropna=False)
-    table = groups[SUMS].sum().join(groups["last"].max()).reset_index().query("trials > 0")
-    # A conversation is counted in its first hour, and may be handed over in its second.
-    most = table["trials"].where(table["signal"] != "cost")
-    return rates([table.assign(successes=table["successes"].clip(0, most))], by)

@@ -79,7 +79,7 @@ class Forgetting:
                 .where(theirs)
                 .returning(verdicts.id, verdicts.conversation_id, verdicts.service, verdicts.observed)
             ).all()
-            touch_hours(self._database, connection, ((row.service, row.observed) for row in scored))
+            touch_hours(self._database, connection, ((row.service, row.observed) for row in scored), onward=True)
             conversations.update(row.conversation_id for row in scored)
             ids = {row.id for row in scored}
             traces: set[str] = set()

@@ -25,11 +25,6 @@ class Rollups:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def changes(self) -> int:
-        """A number that rises whenever any hour's verdicts change."""
-        with self._database.read() as connection:
-            return int(connection.scalar(select(func.sum(schema.activity.c.revision))) or 0)
-
     def services(self) -> dict[str, tuple[int, int]]:
         """Each one's first and last hour with verdicts, added up yet or not."""
         activity = schema.activity.c

@@ -25,6 +25,7 @@ metadata = MetaData(naming_convention={"ix": "%(table_name)s_by_%(column_0_N_nam
 LABELS = ("service", "request_model", "response_model", "prompt_version", "retriever_version", "segment")
 FLAGS = ("grounded", "dont_know", "correction", "escalation", "false_claim", "adversarial", "blocked")
 ENDED = "(time + coalesce(duration, 0))"  # a query must spell it so, to use the indexes that hold it
+PERSON = "coalesce(user_id, conversation_id)"  # likewise
 
 
 def _header() -> list[Column[Any]]:
@@ -105,6 +106,8 @@ verdicts = Table(
     *(Column(name, Boolean) for name in FLAGS),
     Index("verdicts_by_trace_id", "trace_id", text(ENDED)),
     Index(None, "observed"),
+    Index(None, "conversation_id", "observed"),
+    Index("verdicts_by_person", text(PERSON), "observed"),
 )
 
 judgements = Table(
@@ -133,6 +136,20 @@ statements = Table(
     Column("label", Text),
     Column("comment", Text),
     Index(None, "stored_at", sqlite_where=text("comment IS NOT NULL"), postgresql_where=text("comment IS NOT NULL")),
+)
+
+# One counter rises with every change to live verdicts. Each hour and minute notes its value at their last change.
+revisions = Table(
+    "revisions", metadata, Column("name", Text, primary_key=True), Column("revision", BigInteger, nullable=False)
+)
+
+minutes = Table(
+    "minutes",
+    metadata,
+    Column("minute", BigInteger, primary_key=True),
+    Column("service", Text, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
 )
 
 activity = Table(

@@ -4,7 +4,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import structs
-from sqlalchemy import ColumnElement, Connection, Integer, LargeBinary, func, literal, select, type_coerce
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Integer,
+    LargeBinary,
+    bindparam,
+    func,
+    literal,
+    literal_column,
+    select,
+    type_coerce,
+    update,
+)
 
 from groundwatch_core.records import Grounding, Header, Verdict
 from groundwatch_core.store import schema
@@ -16,13 +28,14 @@ from groundwatch_core.store.totals import Tally, Totals
 if TYPE_CHECKING:
     import pandas as pd
 
-HOUR = 3600
+MINUTE, HOUR = 60, 3600
 _IDS = ("id", "conversation_id", "user_id")
 _TEXTS = (*schema.LABELS, "language", "scorer", "conduct_scorer", "grounding_state")
 _NUMBERS = ("observed", "claims_judged", "claims_supported", "grounded_score", "cost_usd", *schema.FLAGS)
 _COUNTED = ("dont_know", "correction", "escalation", "false_claim", "adversarial")
 _STATES = {True: "yes", False: "no", None: "unknown"}
-_ROWS_A_FRAME = 10_000
+_ROWS_A_FRAME = 5000
+_MOST_ROWS_TOGETHER = 20_000
 
 
 class Scored(NamedTuple):
@@ -32,14 +45,33 @@ class Scored(NamedTuple):
     blocked: bool | None = None  # a guard blocked something; None if the turn met no guard
 
 
-def touch_hours(database: Database, connection: Connection, moments: Iterable[tuple[str, float]]) -> None:
-    """Note that the rates of these services' hours have changed."""
-    hours = sorted({(service, int(moment // HOUR * HOUR)) for service, moment in moments})
-    if hours:
-        bump = database.insert(schema.activity).on_conflict_do_update(
-            index_elements=["service", "hour"], set_={"revision": schema.activity.c.revision + 1}
+def touch_hours(
+    database: Database, connection: Connection, moments: Iterable[tuple[str, float]], *, onward: bool = False
+) -> None:
+    """Note that these services' verdicts changed at these moments.
+
+    `onward` is for turns that came or went, which changes what the next hour of their conversations adds to a sum.
+    """
+    minutes = sorted({(service, int(moment // MINUTE * MINUTE)) for service, moment in moments})
+    if not minutes:
+        return
+    # The counter stays locked until the commit, so no reader sees a revision before all lower ones.
+    counter = schema.revisions.c.revision
+    bump = database.insert(schema.revisions).values(name="verdicts", revision=1)
+    bump = bump.on_conflict_do_update(index_elements=["name"], set_={"revision": counter + 1})
+    revision = connection.scalar(bump.returning(counter))
+    hours = {(service, minute // HOUR * HOUR): minute for service, minute in reversed(minutes)}
+    for table, column, keys in ((schema.activity, "hour", hours), (schema.minutes, "minute", minutes)):
+        stamp = database.insert(table).on_conflict_do_update(
+            index_elements=table.primary_key, set_={"revision": revision}
         )
-        connection.execute(bump, [{"service": service, "hour": hour, "revision": 1} for service, hour in hours])
+        connection.execute(stamp, [{"service": service, column: at, "revision": revision} for service, at in keys])
+    if onward:
+        later = schema.minutes.c.minute.between(bindparam("first"), bindparam("last"))
+        connection.execute(
+            update(schema.minutes).filter_by(service=bindparam("of")).where(later).values(revision=revision),
+            [{"of": service, "first": first, "last": hour + 2 * HOUR} for (service, hour), first in hours.items()],
+        )
 
 
 class Verdicts:
@@ -61,7 +93,7 @@ class Verdicts:
             for row in live:
                 _count(row, tally)
             self._totals.add(connection, tally)
-            touch_hours(self._database, connection, ((row["service"], row["observed"]) for row in live))
+            touch_hours(self._database, connection, ((row["service"], row["observed"]) for row in live), onward=True)
         return inserted
 
     def unseen(self, ids: Sequence[str]) -> set[str]:
@@ -105,10 +137,30 @@ class Verdicts:
             rows = connection.execute(select(schema.activity).where(schema.activity.c.hour > since - HOUR))
             return {(service, hour): revision for service, hour, revision in rows}
 
-    def latest(self, service: str, since: float) -> float | None:
-        query = select(schema.verdicts.c.observed).where(*_within(since, float("inf"), service))
+    def revision(self) -> int:
+        """A number that rises whenever any live verdict changes."""
         with self._database.read() as connection:
-            moment: float | None = connection.scalar(query.order_by(schema.verdicts.c.observed.desc()).limit(1))
+            return connection.scalar(select(schema.revisions.c.revision)) or 0
+
+    def changed(
+        self, start: int, end: int, service: str | None, *, after: int, step: int = MINUTE
+    ) -> list[tuple[int, int]]:
+        """The parts of a period that changed after a revision, in order and widened to whole steps."""
+        minutes = schema.minutes.c
+        query = select(minutes.minute).where(minutes.minute >= start, minutes.minute < end, minutes.revision > after)
+        with self._database.read() as connection:
+            found = connection.scalars(query if service is None else query.filter_by(service=service))
+            starts = {minute // step * step for minute in found}
+        ends = {at + step for at in starts}
+        return list(zip(sorted(starts - ends), sorted(ends - starts), strict=True))
+
+    def latest(self, service: str) -> float | None:
+        """The time of its last live verdict."""
+        hour = select(func.max(schema.activity.c.hour)).filter_by(service=service).scalar_subquery()
+        observed = schema.verdicts.c.observed
+        query = select(observed).filter_by(service=service, traffic="live").where(observed.between(hour, hour + HOUR))
+        with self._database.read() as connection:
+            moment: float | None = connection.scalar(query.order_by(observed.desc()).limit(1))
         return moment
 
     def frame(self, start: float, end: float, service: str | None = None) -> "pd.DataFrame":
@@ -118,28 +170,44 @@ class Verdicts:
         whole = pd.concat(self.frames(start, end, service), ignore_index=True)
         return whole.sort_values(["time", "id"], ignore_index=True)
 
-    def frames(self, start: float, end: float, service: str | None = None) -> Iterator["pd.DataFrame"]:
-        """The same rows in bounded memory: one or more frames, none of which shares a conversation with another."""
+    def frames(
+        self,
+        start: float,
+        end: float,
+        service: str | None = None,
+        *,
+        earliest: float | None = None,
+        by_person: bool = False,
+    ) -> Iterator["pd.DataFrame"]:
+        """The same rows in bounded memory: one or more frames, which keep each conversation together and in order.
+
+        With `earliest`, they also hold those conversations' turns since then. `by_person` puts users in their place.
+        """
         verdicts = schema.verdicts.c
+        unit = literal_column(schema.PERSON if by_person else "conversation_id", LargeBinary)
         # The columns' own types would convert each value in Python.
         columns = [
             *(type_coerce(verdicts[name], LargeBinary) for name in _IDS),
             *(verdicts[name] for name in _TEXTS),
             *(type_coerce(verdicts[name], Integer) if name in schema.FLAGS else verdicts[name] for name in _NUMBERS),
         ]
-        query = select(*columns).where(*_within(start, end, service)).order_by(verdicts.conversation_id)
+        conditions = _within(start, end, service)
+        if earliest is not None and earliest < start:
+            present = select(unit).select_from(schema.verdicts).where(*conditions).correlate(None)
+            conditions = [unit.in_(present), *_within(earliest, end, service)]
+        query = select(*columns, unit.label("unit")).where(*conditions).order_by(unit, verdicts.observed)
         with self._database.read() as connection:
-            # A day's slack, for a statement from a clock that runs behind the turn's.
-            stated = stated_values(connection, schema.statements.c.time >= start - 24 * HOUR)
             held: list[Any] = []
-            for rows in connection.execution_options(yield_per=_ROWS_A_FRAME).execute(query).partitions():
-                split = next((at for at, row in enumerate(rows) if held and row[1] != held[-1][1]), None)
+            for rows in connection.execute(query.execution_options(yield_per=_ROWS_A_FRAME)).partitions():
+                # One id may stand for everybody, as "anonymous" does. It is cut, or it would fill the memory.
+                full = len(held) >= _MOST_ROWS_TOGETHER
+                split = next((at for at, row in enumerate(rows) if held and (full or row[-1] != held[-1][-1])), None)
                 if split is None:
                     held += rows
                     continue
-                yield _frame([*held, *rows[:split]], stated)
+                yield _frame(connection, [*held, *rows[:split]])
                 held = list(rows[split:])
-            yield _frame(held, stated)
+            yield _frame(connection, held)
 
 
 def _within(start: float, end: float, service: str | None) -> list[ColumnElement[bool]]:
@@ -148,11 +216,11 @@ def _within(start: float, end: float, service: str | None) -> list[ColumnElement
     return conditions if service is None else [*conditions, verdicts.service == service]
 
 
-def _frame(rows: Sequence[Any], stated: dict[str, dict[str, float]]) -> "pd.DataFrame":
+def _frame(connection: Connection, rows: Sequence[Any]) -> "pd.DataFrame":
     import numpy as np
     import pandas as pd
 
-    names = (*_IDS, *_TEXTS, *_NUMBERS)
+    names = (*_IDS, *_TEXTS, *_NUMBERS, "unit")
     values = dict(zip(names, zip(*rows, strict=True), strict=True)) if rows else dict.fromkeys(names, ())
     frame = pd.DataFrame(
         {name: pd.array([value and value.hex() for value in values[name]], dtype="str") for name in _IDS}
@@ -160,9 +228,15 @@ def _frame(rows: Sequence[Any], stated: dict[str, dict[str, float]]) -> "pd.Data
         | {name: np.array(values[name], dtype=float) for name in _NUMBERS}
     ).rename(columns={"observed": "time"})
     frame["rating"] = np.nan
-    for kind, by_turn in stated.items():
-        if by_turn:
-            frame[kind] = frame["id"].map(by_turn).astype(float).fillna(frame[kind])
+    said = schema.statements.c
+    # A day's slack, for a statement from a clock that runs behind the turn's.
+    if rows and connection.scalar(select(said.time).where(said.time >= min(values["observed"]) - 24 * HOUR).limit(1)):
+        for some in chunks(range(len(rows)), _ROWS_A_FRAME):
+            part = frame.iloc[some]
+            about = said.trace_id.in_(set(part["id"].str[:32])) | said.conversation_id.in_(set(part["conversation_id"]))
+            for kind, by_turn in stated_values(connection, about).items():
+                if by_turn:
+                    frame[kind] = frame["id"].map(by_turn).astype(float).fillna(frame[kind])
     return frame
 
 

@@ -16,6 +16,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("service", "hour"),
     )
     op.create_table(
+        "revisions",
+        sa.Column("name", sa.Text(), primary_key=True),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+    )
+    op.create_table(
+        "minutes",
+        sa.Column("minute", sa.BigInteger(), nullable=False),
+        sa.Column("service", sa.Text(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("minute", "service"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "alerts",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("service", sa.Text(), nullable=False),
@@ -171,6 +184,8 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("verdicts_by_observed", "verdicts", ["observed"])
+    op.create_index("verdicts_by_conversation_id_observed", "verdicts", ["conversation_id", "observed"])
+    op.create_index("verdicts_by_person", "verdicts", [sa.text("coalesce(user_id, conversation_id)"), "observed"])
     op.create_index("verdicts_by_trace_id", "verdicts", ["trace_id", sa.text("(time + coalesce(duration, 0))")])
     op.create_table(
         "judgements",
