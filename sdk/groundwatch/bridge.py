@@ -46,7 +46,7 @@ class Bridge(SpanProcessor):
 
 
 def _is_twin(span: ReadableSpan) -> bool:
-    return span.instrumentation_scope is not None and span.instrumentation_scope.name == names.SCOPE
+    return (scope := span.instrumentation_scope) is not None and scope.name == names.SCOPE
 
 
 def _await(span_id: int, turn: Attributes | None, capture: Capture | None) -> None:

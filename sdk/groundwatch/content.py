@@ -7,6 +7,7 @@ from typing import Any
 
 import orjson
 
+LABEL_LIMIT = 4096
 _OPTIONS = orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY
 _SHORTEST_CUT = 32  # leaves roles and part types whole
 
@@ -17,28 +18,40 @@ def field(item: Any, name: str) -> Any:
 
 
 def to_json(value: object) -> bytes:
+    """Raises if the value holds itself."""
     try:
-        return orjson.dumps(value, _plain, _OPTIONS)
-    except TypeError:
-        pass
-    # orjson refuses lone surrogates, integers past 64 bits and cycles.
-    try:
-        text = json.dumps(value, default=_plain, ensure_ascii=False, skipkeys=True)
-    except Exception:
-        text = f'"<{type(value).__name__}>"'
-    return text.encode(errors="replace")
+        # A copy, since orjson's result keeps its whole buffer: 4 KiB at least, and up to ten times the text.
+        return memoryview(orjson.dumps(value, _plain, _OPTIONS)).tobytes()
+    except TypeError:  # orjson refuses lone surrogates and integers past 64 bits
+        return json.dumps(value, default=_plain, ensure_ascii=False, skipkeys=True).encode(errors="replace")
+
+
+def to_text(value: object, limit: int = LABEL_LIMIT) -> str:
+    text = str(value)[:limit]
+    return text if text.isascii() else text.encode(errors="replace").decode()  # protobuf refuses lone surrogates
+
+
+def is_data_frame(value: object) -> bool:
+    return hasattr(value, "columns") and hasattr(value, "to_dict")
 
 
 def _plain(value: Any) -> object:
+    if isinstance(value, type):
+        return value.__name__
     if hasattr(value, "model_dump"):
         return value.model_dump(exclude_none=True)
+    if is_data_frame(value):  # its text shows only the first and last rows
+        return value.to_dict("records")
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, Set | tuple):
         return list(value)
     if isinstance(value, bytes | bytearray):
         return f"<{len(value)} bytes>"
-    return str(value)
+    try:
+        return str(value)
+    except Exception:
+        return f"<{type(value).__name__}>"
 
 
 def cut_json(encoded: bytes, limit: int) -> bytes | None:

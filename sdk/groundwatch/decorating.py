@@ -151,7 +151,7 @@ def _conclude(step: Step, result: Any) -> Any:
     try:
         result = step._take_result(result)
     except Exception as error:
-        warn_unreadable("a function's result", error)
+        step._lose("a function's result", error)
     step._close(None)
     return result
 
@@ -166,7 +166,7 @@ def _take_item(step: Step, item: Any) -> Any:
     try:
         step._take_item(item)
     except Exception as error:
-        warn_unreadable("a generator's item", error)
+        step._lose("a generator's item", error)
     return item
 
 

@@ -86,8 +86,13 @@ def tracer_provider() -> TracerProvider:
 
 def end_twin(twin: Span, span: OwnSpan, share_content: bool) -> None:
     if twin.is_recording():
-        shown = span.attributes.keys() - {names.PERSONAL} if share_content else span.attributes.keys() & _SHAREABLE
-        twin.set_attributes({name: exportable(span.attributes[name]) for name in shown} | {names.COPY: True})
+        if share_content:
+            shown = exportable(span.attributes)
+            shown.pop(names.PERSONAL, None)
+        else:
+            shown = {name: value for name, value in span.attributes.copy().items() if name in _SHAREABLE}
+        shown[names.COPY] = True
+        twin.set_attributes(shown)
         if span.error is not None:
-            twin.set_status(StatusCode.ERROR, exportable(span.error) if share_content else None)
+            twin.set_status(StatusCode.ERROR, span.error if share_content else None)
     twin.end()

@@ -12,7 +12,7 @@ from opentelemetry.context import attach, get_current, set_value
 from opentelemetry.trace import TracerProvider
 
 from groundwatch import host, state
-from groundwatch.model_calls import end_open_streams
+from groundwatch.model_calls import end_open_streams, forget_open_streams
 from groundwatch.nesting import CAPTURE_KEY
 from groundwatch.spans import Capture
 
@@ -33,18 +33,20 @@ def init(
 ) -> None:
     """Start sending turns to a collector. Bad configuration raises ValueError; nothing raises after that.
 
-    `content=False` records no text at all. `share_content=True` lets the exporters of the application's own provider
-    see it. `clock` returns Unix nanoseconds, for replaying traffic. A second call replaces the first.
+    `content=False` keeps text out of the SDK's own spans. `share_content=True` lets the exporters of the application's
+    provider see it. `clock` returns Unix nanoseconds, for replaying traffic. A second call replaces the first.
     """
     from groundwatch import configuration
+    from groundwatch.destination import find_destination
     from groundwatch.sender import Sender
 
-    open_exporter = None if configuration.is_disabled() else configuration.exporter_opener(endpoint, token)
     provider = tracer_provider or host.global_provider()
+    if destination := find_destination(endpoint, token):
+        destination.check(provider)
     resource = configuration.make_resource(service, provider)
     setup = state.Setup(
         service=str(resource.attributes.get("service.name", "assistant")),
-        sender=Sender(open_exporter, resource, configuration.queue_limits()) if open_exporter else None,
+        sender=Sender(destination, resource, configuration.queue_limits()) if destination else None,
         clock=clock,
         content=configuration.wants_content() if content is None else content,
         share_content=share_content,
@@ -105,6 +107,7 @@ def _replace(setup: state.Setup) -> bool:
 
 
 def _after_fork() -> None:
+    forget_open_streams()  # they are the parent's to end
     if (sender := state.setup.sender) is not None:
         sender.reset()
 

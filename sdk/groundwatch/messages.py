@@ -1,9 +1,9 @@
 """Prompts and documents, as applications hold them, in the shapes of the GenAI conventions."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from groundwatch.content import field, to_json
+from groundwatch.content import field, is_data_frame, to_json
 
 Json = dict[str, Any]
 
@@ -23,11 +23,23 @@ def _tool_response(call_id: object, response: object) -> Json:
     return {"type": "tool_call_response", "id": call_id, "response": response}
 
 
+def _items(value: Any) -> Iterable[Any]:
+    """Those of a collection, or the value as the only one."""
+    if isinstance(value, list):
+        return value
+    if value is None:
+        return ()
+    if isinstance(value, Iterator):
+        raise TypeError("reading an iterator would take its items from the application")
+    if isinstance(value, str | Mapping) or not isinstance(value, Iterable) or hasattr(value, "model_dump"):
+        return (value,)
+    items: Iterable[Any] = value.to_dict("records") if is_data_frame(value) else value  # type: ignore[attr-defined]
+    return items
+
+
 def to_messages(prompt: Any) -> list[Json]:
     """Read a text, or messages in the shape of OpenAI chat, OpenAI Responses, Anthropic or LangChain."""
-    if isinstance(prompt, str):
-        return [text_message("user", prompt)]
-    return [_message(item) for item in ([prompt] if isinstance(prompt, dict) else prompt)]
+    return [_message(item) for item in _items(prompt)]
 
 
 def _message(item: Any) -> Json:
@@ -52,7 +64,7 @@ def _message(item: Any) -> Json:
 
 def to_tool_calls(message: Any) -> list[Json]:
     calls = []
-    for call in field(message, "tool_calls") or ():
+    for call in _items(field(message, "tool_calls")):
         function = field(call, "function") or field(call, "custom") or call
         arguments = field(function, "arguments") or field(function, "input") or field(function, "args")
         calls.append(tool_call(field(call, "id"), field(function, "name"), arguments))
@@ -64,7 +76,7 @@ def to_parts(content: Any) -> list[Json]:
     if isinstance(content, str):
         return [{"type": "text", "content": content}]
     parts: list[Json] = []
-    for block in content or ():
+    for block in _items(content):
         kind = field(block, "type")
         if isinstance(block, str):
             parts += to_parts(block)
@@ -89,15 +101,7 @@ def to_parts(content: Any) -> list[Json]:
 
 def to_documents(found: Any) -> list[Json]:
     """Read texts, dicts, LangChain or LlamaIndex documents, and (document, score) pairs."""
-    if isinstance(found, str):
-        found = [found] if found else []
-    elif isinstance(found, Mapping) or not isinstance(found, Iterable) or hasattr(found, "model_dump"):
-        found = [found]
-    elif hasattr(found, "columns") and hasattr(found, "to_dict"):  # iterating a data frame gives its column names
-        found = found.to_dict("records")
-    elif iter(found) is found:
-        raise TypeError("reading an iterator would take its documents from the application")
-    return [_document(item) for item in found]
+    return [] if isinstance(found, str) and not found else [_document(item) for item in _items(found)]
 
 
 def _document(item: Any) -> Json:

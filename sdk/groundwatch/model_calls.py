@@ -6,9 +6,10 @@ from weakref import WeakSet
 from opentelemetry.trace import SpanKind
 
 from groundwatch import attributes as names
+from groundwatch.content import to_text
 from groundwatch.messages import Json, to_messages, to_parts
 from groundwatch.replies import Reply
-from groundwatch.spans import put_labels
+from groundwatch.spans import OwnSpan, put_labels
 from groundwatch.state import warn, warn_unreadable
 from groundwatch.step import Step
 from groundwatch.streams import is_stream, watch
@@ -44,7 +45,7 @@ class ModelCall(Step, Reply):
                 self._has_open_stream = True
                 _streaming.add(self)
                 if self._turn is not None:
-                    self._turn._streaming += (self,)
+                    self._turn._streamed += (self,)
                 return cast(Result, watched)
             if not self._read(result):
                 warn("record() does not know a %s: set the call's text and tokens yourself.", type(result).__name__)
@@ -55,12 +56,12 @@ class ModelCall(Step, Reply):
     def _subject(self) -> object:
         return self.model
 
-    def _begin(self) -> None:
+    def _begin(self, span: OwnSpan) -> None:
         prompt: list[Json] = [{"role": "system", "parts": to_parts(self._system)}] if self._system else []
         if self._messages is not None:
             prompt += to_messages(self._messages)
         if prompt:
-            self._put_json(names.INPUT_MESSAGES, prompt)
+            self._put_json(span, names.INPUT_MESSAGES, prompt)
 
     def _take_arguments(self, name: str, arguments: dict[str, Any]) -> None:
         Reply.__init__(self)
@@ -115,8 +116,8 @@ class ModelCall(Step, Reply):
             turn._usage += ((self.model or self.response_model, read, written),)
         super()._end()
 
-    def _describe(self) -> None:
-        attributes = self._attributes
+    def _describe(self, span: OwnSpan) -> None:
+        attributes = span.attributes
         put_labels(
             attributes,
             (names.CONVERSATION_ID, self._turn and self._turn.conversation_id),
@@ -135,13 +136,13 @@ class ModelCall(Step, Reply):
             if tokens is not None and (count := _count(tokens)) is not None:
                 attributes[name] = count
         if self._first_chunk is not None:
-            attributes[names.TIME_TO_FIRST_CHUNK] = (self._first_chunk - self._start) / 1e9
+            attributes[names.TIME_TO_FIRST_CHUNK] = (self._first_chunk - span.start) / 1e9
         message: Json = {"role": "assistant", "parts": self._output_parts()}
         if self.finish_reason is not None:
-            attributes[names.FINISH_REASONS] = [str(self.finish_reason)]
+            attributes[names.FINISH_REASONS] = (to_text(self.finish_reason),)
             message["finish_reason"] = self.finish_reason
         if message["parts"]:
-            self._put_json(names.OUTPUT_MESSAGES, [message])
+            self._put_json(span, names.OUTPUT_MESSAGES, [message])
 
 
 def _count(tokens: Any) -> int | None:
@@ -149,6 +150,10 @@ def _count(tokens: Any) -> int | None:
         return int(tokens) if 0 <= tokens < 2**63 else None
     except (TypeError, ValueError):
         return None
+
+
+def forget_open_streams() -> None:
+    _streaming.clear()
 
 
 def end_open_streams() -> None:

@@ -13,6 +13,7 @@ from types import FrameType
 from typing import TYPE_CHECKING
 
 from opentelemetry.context import Context, create_key, get_current
+from opentelemetry.trace import INVALID_SPAN, set_span_in_context
 
 if TYPE_CHECKING:
     from groundwatch.spans import Capture
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 STEP_KEY = create_key("groundwatch-step")
 CAPTURE_KEY = create_key("groundwatch-capture")
+(SPAN_KEY,) = set_span_in_context(INVALID_SPAN, Context())  # OpenTelemetry's own, for the current span
 
 _steps_by_generator: dict[FrameType, Step] = {}
 _probe: ContextVar[None] = ContextVar("groundwatch-probe")

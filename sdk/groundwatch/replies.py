@@ -121,7 +121,7 @@ class Reply:
 
     def _read_responses_event(self, kind: str, event: Any) -> None:
         if kind in ("response.output_text.delta", "response.refusal.delta"):
-            self._pieces.append(field(event, "delta"))
+            self._pieces.append(field(event, "delta") or "")
         elif kind in ("response.completed", "response.incomplete"):
             self._read(field(event, "response"))
         elif kind in ("response.created", "response.failed"):
@@ -131,7 +131,7 @@ class Reply:
         if kind == "content_block_delta":
             delta = field(event, "delta")
             if field(delta, "type") == "text_delta":
-                self._pieces.append(field(delta, "text"))
+                self._pieces.append(field(delta, "text") or "")
             elif call := self._calls.get(field(event, "index")):
                 call["arguments"] += field(delta, "partial_json") or ""
         elif kind == "content_block_start":

@@ -7,7 +7,7 @@ from opentelemetry.trace import SpanKind
 from groundwatch import attributes as names
 from groundwatch.decorating import first_text
 from groundwatch.messages import to_documents
-from groundwatch.spans import put_labels
+from groundwatch.spans import OwnSpan, put_labels
 from groundwatch.step import Step
 
 
@@ -33,17 +33,17 @@ class Retrieval(Step):
         return result
 
     def _take_item(self, item: Any) -> None:
-        if self.documents is None:
-            self.documents = []
-        self.documents.append(item)
+        if self._has_room_for(item):
+            self.documents = self.documents or []
+            self.documents.append(item)
 
     def _take_end(self) -> None:
         self.documents = self.documents or []
 
-    def _describe(self) -> None:
-        put_labels(self._attributes, (names.DATA_SOURCE, self.source))
+    def _describe(self, span: OwnSpan) -> None:
+        put_labels(span.attributes, (names.DATA_SOURCE, self.source))
         if self.version is not None and self._turn is not None:
             self._turn.retriever_version = self._turn.retriever_version or self.version
-        self._put_text(names.QUERY, self.query)
+        self._put_text(span, names.QUERY, self.query)
         if self.documents is not None:
-            self._put_json(names.DOCUMENTS, to_documents(self.documents))
+            self._put_json(span, names.DOCUMENTS, to_documents(self.documents))

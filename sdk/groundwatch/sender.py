@@ -8,7 +8,6 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
@@ -18,6 +17,8 @@ from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 
 from groundwatch import attributes as names
+from groundwatch import host
+from groundwatch.destination import Destination, UnnamedEndpoint
 from groundwatch.spans import ForeignSpan, OwnSpan
 from groundwatch.state import logger, warn
 
@@ -40,11 +41,11 @@ class Limits:
 
 
 class Sender:
-    def __init__(self, open_exporter: Callable[[], SpanExporter], resource: Resource, limits: Limits) -> None:
+    def __init__(self, destination: Destination, resource: Resource, limits: Limits) -> None:
         self.resource = resource
-        self._open_exporter, self._limits = open_exporter, limits
+        self._destination, self._limits = destination, limits
         self.reset()
-        self._exporter: SpanExporter | None = open_exporter()  # now, so that bad configuration raises from `init`
+        self._exporter: SpanExporter | None = destination.open()  # now, so that bad configuration raises from `init`
 
     def reset(self) -> None:
         """Start empty. A forked child does: the queue and the connection are its parent's."""
@@ -144,14 +145,15 @@ class Sender:
             reporter.turn[names.DROPPED_SPANS] = lost
         deadline, pause = time.monotonic() + self._limits.retry_for, 1.0
         try:
+            self._destination.check(host.provider)  # the application may have set up its tracing since `init`
             spans = [span.readable(self.resource) for span in batch]
-            self._exporter = self._exporter or self._open_exporter()
+            self._exporter = self._exporter or self._destination.open()
             while self._exporter.export(spans) is not SpanExportResult.SUCCESS:
                 if time.monotonic() + pause > deadline or self._stopped.wait(pause):
                     return False
                 pause = min(pause * 2, 15.0)
         except Exception as error:
-            warn("Could not export spans (%s).", type(error).__name__)
+            warn("Could not export spans (%s).", error if isinstance(error, UnnamedEndpoint) else type(error).__name__)
             return False
         if reporter is not None:
             self._reported += lost

@@ -1,4 +1,4 @@
-"""A finished span on its way out. It becomes OpenTelemetry's own kind only on the sending thread."""
+"""A span as the SDK holds it. It becomes OpenTelemetry's own kind only on the sending thread."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from opentelemetry.trace import SpanContext, SpanKind, Status, StatusCode, Trace
 
 from groundwatch import attributes as names
 from groundwatch import state
+from groundwatch.content import to_text
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.resources import Resource
@@ -24,7 +25,6 @@ Event = tuple[str, Mapping[str, Any], int]
 
 _SAMPLED = TraceFlags(TraceFlags.SAMPLED)
 _UNSET = Status()
-_LABEL_LIMIT = 4096
 
 # Not the `random` module's generator: an application that seeds it would repeat its ids at every start.
 _random = random.Random()
@@ -43,15 +43,12 @@ def put_labels(attributes: Attributes, *pairs: tuple[str, object]) -> None:
     """Set the values that are known, as short texts: ids are often numbers or UUIDs."""
     for name, value in pairs:
         if value is not None:
-            attributes[name] = str(value)[:_LABEL_LIMIT]
+            attributes[name] = to_text(value)
 
 
-def exportable(value: Any) -> Any:
-    if isinstance(value, bytes):
-        return value.decode()
-    if isinstance(value, str) and not value.isascii():
-        return value.encode(errors="replace").decode()  # protobuf refuses lone surrogates
-    return tuple(map(exportable, value)) if isinstance(value, list) else value
+def exportable(attributes: Attributes) -> Attributes:
+    # From a copy, since a turn that loses a step is marked from another thread.
+    return {name: value.decode() if type(value) is bytes else value for name, value in attributes.copy().items()}
 
 
 @dataclass(slots=True)
@@ -61,29 +58,26 @@ class OwnSpan:
     parent: SpanContext | None
     kind: SpanKind
     start: int
-    end: int
     attributes: Attributes
+    turn: Attributes | None = None  # of the turn that it belongs to
+    end: int = 0
     events: list[Event] | None = None
     error: str | None = None
     size: int = 0
-    turn: Attributes | None = None  # of the turn that it belongs to
 
     def readable(self, resource: Resource) -> ReadableSpan:
         sdk, scope = _sdk()
         span: ReadableSpan = sdk.ReadableSpan(
-            self.name if self.name.isascii() else exportable(self.name),
+            self.name,
             self.context,
             self.parent,
             resource,
-            {name: exportable(value) for name, value in self.attributes.copy().items()},
-            [
-                sdk.Event(name, {key: exportable(value) for key, value in values.items()}, time)
-                for name, values, time in self.events or ()
-            ],
+            exportable(self.attributes),
+            [sdk.Event(*event) for event in self.events or ()],
             kind=self.kind,
-            status=_UNSET if self.error is None else Status(StatusCode.ERROR, exportable(self.error)),
-            start_time=self.start,
-            end_time=self.end,
+            status=_UNSET if self.error is None else Status(StatusCode.ERROR, self.error),
+            start_time=int(self.start),
+            end_time=int(max(self.start, self.end)),
             instrumentation_scope=scope,
         )
         return span
@@ -100,7 +94,7 @@ class ForeignSpan:
     def readable(self, resource: Resource) -> ReadableSpan:
         span = self.span
         copy: ReadableSpan = _sdk()[0].ReadableSpan(
-            exportable(span.name),
+            to_text(span.name),
             span.context,
             span.parent,
             resource,
@@ -108,7 +102,7 @@ class ForeignSpan:
             span.events,
             span.links,
             span.kind,
-            status=Status(span.status.status_code, exportable(span.status.description)),
+            status=Status(span.status.status_code, span.status.description and to_text(span.status.description)),
             start_time=span.start_time,
             end_time=span.end_time,
             instrumentation_scope=span.instrumentation_scope,

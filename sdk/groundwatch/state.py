@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -29,6 +30,10 @@ class Setup:
 
 
 setup = Setup()
+
+
+def variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
 
 
 def warn(message: str, *values: object) -> None:

@@ -117,8 +117,9 @@ def _send(
         result = {theirs: attributes[ours] for ours, theirs in _EVALUATION.items() if ours in attributes}
         events.append((names.EVALUATION_EVENT, result, now))
     size = len(attributes.get(names.STATEMENT_COMMENT, ""))
-    context_ids = new_context(None)
-    span = OwnSpan(names.STATEMENT_SPAN, context_ids, None, SpanKind.INTERNAL, now, now, attributes, events, size=size)
+    span = OwnSpan(
+        names.STATEMENT_SPAN, new_context(None), None, SpanKind.INTERNAL, now, attributes, events=events, size=size
+    )
     emit(span, capture)
     return statement_id
 

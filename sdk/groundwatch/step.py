@@ -9,14 +9,14 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 
 from opentelemetry.context import Context, attach, get_current
-from opentelemetry.trace import NonRecordingSpan, Span, SpanContext, SpanKind, get_current_span, set_span_in_context
+from opentelemetry.trace import NonRecordingSpan, Span, SpanContext, SpanKind
 
 from groundwatch import attributes as names
 from groundwatch import host, nesting, state
-from groundwatch.content import cut_json, to_json
+from groundwatch.content import LABEL_LIMIT, cut_json, to_json, to_text
 from groundwatch.decorating import decorate
-from groundwatch.nesting import STEP_KEY
-from groundwatch.spans import Attributes, Event, OwnSpan, emit, exportable, new_context, put_labels
+from groundwatch.nesting import SPAN_KEY, STEP_KEY
+from groundwatch.spans import Attributes, OwnSpan, emit, new_context, put_labels
 
 if TYPE_CHECKING:
     from groundwatch.turns import Turn
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _GENERATOR = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
-_MESSAGE_LIMIT = 4096
+_NAME_LIMIT = 256
 
 
 class Step:
@@ -34,12 +34,10 @@ class Step:
     # Defaults live on the class, so that opening a step writes only what differs.
     _enclosing: Step | None = None
     _turn: Turn | None = None
-    _span_context: SpanContext | None = None  # None while nothing records
+    _span: OwnSpan | None = None  # None while nothing records
     _twin: Span | None = None
     _generator: nesting.GeneratorNote | None = None
-    _events: list[Event] | None = None
-    _error: str | None = None
-    _size = 0
+    _yielded_size = 0
     _stray = False  # some context may still name it as current, though its block is over
     _closed = False  # its block is over, though a stream may keep the span open
     _ended = False
@@ -71,10 +69,10 @@ class Step:
         """What follows the operation in the span's name."""
         raise NotImplementedError
 
-    def _begin(self) -> None:
+    def _begin(self, span: OwnSpan) -> None:
         """Record the inputs now: the application may change them while the step runs."""
 
-    def _describe(self) -> None:
+    def _describe(self, span: OwnSpan) -> None:
         """Record the outputs."""
         raise NotImplementedError
 
@@ -96,21 +94,22 @@ class Step:
     # Entering and leaving the context.
 
     def _enter(self, frame: FrameType | None) -> Self:
-        self._previous = get_current()
-        self._open(self._previous)
+        self._previous = previous = get_current()
+        self._open(previous)
         attach(self._inner)
         if frame is not None and frame.f_code.co_flags & _GENERATOR:
             self._generator = nesting.GeneratorNote(self, frame)
         return self
 
     def _leave(self) -> None:
-        self._stray = self._generator is not None and not self._generator.remove()
-        self._generator = None
+        if self._generator is not None:
+            self._stray, self._generator = not self._generator.remove(), None
         # The context is set back rather than reset by its token, which fails in any task but the one that entered.
         if nesting.is_within(nesting.step_of(get_current()), self):
             attach(nesting.without_strays(self._previous))
         else:
             self._stray = True
+        self._previous = self._outer  # or turns that each start the next one's task would all stay in memory
 
     # The span's life.
 
@@ -123,38 +122,38 @@ class Step:
         if not is_turn and enclosing is not None and (turn := enclosing._turn) is not None:
             self._turn = turn
             turn.steps += 1
-        self._inner = Context({**outer, STEP_KEY: self})
         self._setup = setup = state.setup
-        self._capture = nesting.capture_of(outer)
-        if setup.sender is not None or self._capture is not None:
+        self._capture = capture = nesting.capture_of(outer)
+        inner = {**outer, STEP_KEY: self}
+        if setup.sender is not None or capture is not None:
             try:
-                self._start_span(None if is_turn else enclosing)
-                self._begin()
+                self._span = span = self._start_span(outer, None if is_turn or enclosing is None else enclosing._span)
+                inner[SPAN_KEY] = self._twin or NonRecordingSpan(span.context)
+                self._begin(span)
             except Exception as error:
-                state.warn_unreadable("a step's input", error)
+                self._lose("a step's input", error)
+        self._inner = Context(inner)
 
-    def _start_span(self, enclosing: Step | None) -> None:
-        self._start = self._setup.clock()
-        subject = self._subject()
-        self._name = f"{self._operation} {subject!s:.256}" if subject else self._operation
-        around = get_current_span(self._outer).get_span_context()
-        parent = around if around.is_valid else None
-        if enclosing is not None and (known := enclosing._span_context) is not None and parent is not known:
+    def _start_span(self, outer: Context, enclosing: OwnSpan | None) -> OwnSpan:
+        start, subject, turn = self._setup.clock(), self._subject(), self._turn
+        name = f"{self._operation} {to_text(subject, _NAME_LIMIT)}" if subject else self._operation
+        parent = around = _span_context_in(outer)
+        if enclosing is not None and around is not (known := enclosing.context):
             # A span in between is the parent only if it will reach the collector too.
-            follows = around.trace_id == known.trace_id and around.span_id in host.awaited
+            follows = around is not None and around.trace_id == known.trace_id and around.span_id in host.awaited
             parent = around if follows else known
-        self._parent = parent
         if host.provider is None:
             host.tracer_provider()
         context = None
         if host.twin_tracer is not None:
-            twin = host.twin_tracer.start_span(self._name, self._outer, self._kind)
-            if (twin_context := twin.get_span_context()).is_valid and twin_context.span_id != around.span_id:
+            twin = host.twin_tracer.start_span(name, outer, self._kind)
+            # A provider that is turned off gives back the span around it, or none.
+            if (twin_context := twin.get_span_context()) != around and twin_context.is_valid:
                 self._twin = twin
-                if parent is None or parent.trace_id == twin_context.trace_id:
+                if parent is around or parent is None or parent.trace_id == twin_context.trace_id:
                     context = twin_context
-        self._span_context = context = context or new_context(parent)
-        self._inner = set_span_in_context(self._twin or NonRecordingSpan(context), self._inner)
+        of_turn = None if turn is None else turn._attributes
+        return OwnSpan(name, context or new_context(parent), parent, self._kind, start, self._attributes, of_turn)
 
     def _close(self, error: BaseException | None) -> None:
         self._closed = True
@@ -163,15 +162,15 @@ class Step:
         self._end()
 
     def _note(self, error: BaseException) -> None:
-        if self._ended:
+        if self._ended or (span := self._span) is None:
             return
         if not isinstance(error, Exception):  # closed, cancelled or interrupted
-            self._attributes[names.INCOMPLETE] = True
+            span.attributes[names.INCOMPLETE] = True
             return
-        self._attributes[names.ERROR_TYPE] = self._error = type(error).__qualname__
+        span.attributes[names.ERROR_TYPE] = span.error = type(error).__qualname__
         if self._setup.content:
             try:
-                self._error = str(error)[:_MESSAGE_LIMIT] or self._error
+                span.error = to_text(error) or span.error
             except Exception as failure:
                 state.warn_unreadable("an exception's message", failure)
 
@@ -180,61 +179,70 @@ class Step:
             return
         self._ended = True
         self._inner = self._outer  # without this cycle, the application's values are freed at once
-        if self._span_context is None:
+        if (span := self._span) is None:
             return
         try:
-            self._describe()
+            self._describe(span)
         except Exception as error:
-            state.warn_unreadable("a step's output", error)
+            self._lose("a step's output", error)
         try:
-            self._emit(self._span_context)
+            setup, capture = self._setup, self._capture
+            if capture is not None:
+                put_labels(span.attributes, (names.TRAFFIC, capture.traffic))
+            span.end = setup.clock()
+            emit(span, capture)
+            if self._twin is not None:
+                host.end_twin(self._twin, span, setup.share_content)
         except Exception as error:
             state.warn("Could not record a span (%s).", type(error).__name__)
 
-    def _emit(self, context: SpanContext) -> None:
-        attributes, capture, turn = self._attributes, self._capture, self._turn
-        if capture is not None:
-            put_labels(attributes, (names.TRAFFIC, capture.traffic))
-        end = max(self._setup.clock(), self._start)
-        span = OwnSpan(
-            self._name,
-            context,
-            self._parent,
-            self._kind,
-            int(self._start),
-            int(end),
-            attributes,
-            self._events,
-            self._error,
-            self._size,
-            None if turn is None else turn._attributes,
-        )
-        if self._twin is not None:
-            host.end_twin(self._twin, span, self._setup.share_content)
-        emit(span, capture)
-
     # Content.
 
-    def _put_json(self, name: str, value: object) -> None:
-        if not self._setup.content:
-            return
-        encoded: bytes | None = to_json(value)
-        if encoded and len(encoded) > self._setup.content_limit:
-            self._attributes[names.CUT] = True
-            encoded = cut_json(encoded, self._setup.content_limit)
-        if encoded:
-            self._attributes[name] = encoded
-            self._size += len(encoded)
+    def _lose(self, what: str, error: Exception) -> None:
+        self._attributes[names.CUT] = True  # or an answer would be judged without the evidence that was lost
+        state.warn_unreadable(what, error)
 
-    def _put_text(self, name: str, value: object) -> None:
+    def _put_json(self, span: OwnSpan, name: str, value: object) -> None:
+        setup = self._setup
+        if not setup.content:
+            return
+        encoded = to_json(value)
+        if len(encoded) > setup.content_limit:
+            span.attributes[names.CUT] = True
+            encoded = cut_json(encoded, setup.content_limit) or b""
+        if encoded:
+            span.attributes[name] = encoded
+            span.size += len(encoded)
+
+    def _put_text(self, span: OwnSpan, name: str, value: object) -> None:
         if value is not None and self._setup.content:
-            self._attributes[name] = text = str(value)[: min(self._setup.content_limit, _MESSAGE_LIMIT)]
-            self._size += len(text)
+            span.attributes[name] = text = to_text(value, min(self._setup.content_limit, LABEL_LIMIT))
+            span.size += len(text)
+
+    def _has_room_for(self, item: object) -> bool:
+        """A generator may yield without end, so its items are kept only up to what a span can hold."""
+        if self._span is None:
+            return False
+        if self._yielded_size > self._setup.content_limit:
+            self._attributes[names.CUT] = True
+            return False
+        self._yielded_size += len(item) if isinstance(item, bytes) else len(to_json(item))
+        return True
 
     def add_event(self, name: str, attributes: Mapping[str, str | bool | int | float | None] | None = None) -> None:
         """Add an event to this span. Attributes that are None are left out."""
-        if self._span_context is not None and not self._ended:
-            known = {key: value for key, value in (attributes or {}).items() if value is not None}
-            if self._events is None:
-                self._events = []
-            self._events.append((exportable(name), known, int(self._setup.clock())))
+        if (span := self._span) is not None and not self._ended:
+            known = {
+                key: to_text(value) if isinstance(value, str) else value
+                for key, value in (attributes or {}).items()
+                if value is not None
+            }
+            if span.events is None:
+                span.events = []
+            span.events.append((to_text(name), known, int(self._setup.clock())))
+
+
+def _span_context_in(context: Context) -> SpanContext | None:
+    span: Any = context.get(SPAN_KEY)
+    found: SpanContext | None = span and span.get_span_context()
+    return found if found is not None and found.is_valid else None

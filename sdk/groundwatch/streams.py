@@ -27,8 +27,10 @@ def watch(stream: Any, call: ModelCall) -> Any:
 
 
 def _wrap(source: Any, call: ModelCall, *, reads: bool) -> _Stream:
-    is_async = hasattr(source.__class__, "__aiter__") or hasattr(source.__class__, "__aenter__")
-    return (AsyncStream if is_async else SyncStream)(source, call, reads)
+    kind = source.__class__
+    if hasattr(kind, "__aiter__") or hasattr(kind, "__aenter__"):
+        return (DualStream if hasattr(kind, "__next__") else AsyncStream)(source, call, reads)
+    return SyncStream(source, call, reads)
 
 
 class _Stream:
@@ -71,7 +73,9 @@ class _Stream:
 class SyncStream(_Stream):
     def __next__(self) -> Any:
         try:
-            return self._pass(next(self._source))
+            if self._chunks is None:
+                self._chunks = self._source if hasattr(self._source, "__next__") else iter(self._source)
+            return self._pass(next(self._chunks))
         except BaseException as error:
             self._call._end_stream(error)
             raise
@@ -118,3 +122,7 @@ class AsyncStream(_Stream):
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> Any:
         self._call._end_stream(error)
         return await self._source.__aexit__(kind, error, traceback)
+
+
+class DualStream(SyncStream, AsyncStream):
+    """For a stream that can be read either way, as LiteLLM's can."""

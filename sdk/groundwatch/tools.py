@@ -6,7 +6,7 @@ from typing import Any
 
 from groundwatch import attributes as names
 from groundwatch.nesting import current_step
-from groundwatch.spans import put_labels
+from groundwatch.spans import OwnSpan, put_labels
 from groundwatch.step import Step
 
 
@@ -38,13 +38,13 @@ class Tool(Step):
     def _subject(self) -> object:
         return self.name
 
-    def _begin(self) -> None:
+    def _begin(self, span: OwnSpan) -> None:
         arguments = self.arguments
         if isinstance(arguments, str):  # OpenAI gives them as JSON text
             with suppress(ValueError):
                 arguments = json.loads(arguments)
         if arguments is not None:
-            self._put_json(names.TOOL_ARGUMENTS, arguments)
+            self._put_json(span, names.TOOL_ARGUMENTS, arguments)
 
     def _take_arguments(self, name: str, arguments: dict[str, Any]) -> None:
         self.name, self.arguments = self.name or name, arguments
@@ -54,24 +54,24 @@ class Tool(Step):
         return result
 
     def _take_item(self, item: Any) -> None:
-        if self.result is None:
-            self.result = []
-        self.result.append(item)
+        if self._has_room_for(item):
+            self.result = self.result or []
+            self.result.append(item)
 
-    def _describe(self) -> None:
-        if self._error is not None and self._outcome in (None, "ok"):
-            self.fail(self._error)
+    def _describe(self, span: OwnSpan) -> None:
+        if span.error is not None and self._outcome in (None, "ok"):
+            self.fail(span.error)
         put_labels(
-            self._attributes,
+            span.attributes,
             (names.TOOL_NAME, self.name),
             (names.TOOL_CALL_ID, self.call_id),
             (names.TOOL_OUTCOME, self._outcome),
         )
         if self.hands_over:
-            self._attributes[names.TOOL_HANDS_OVER] = True
-        self._put_text(names.TOOL_REASON, self._reason)
+            span.attributes[names.TOOL_HANDS_OVER] = True
+        self._put_text(span, names.TOOL_REASON, self._reason)
         if self.result is not None:
-            self._put_json(names.TOOL_RESULT, self.result)
+            self._put_json(span, names.TOOL_RESULT, self.result)
 
 
 def current_tool() -> Tool:

@@ -1,17 +1,17 @@
 """A turn: a user's message, the work that follows and the answer."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from groundwatch import attributes as names
 from groundwatch import statements
-from groundwatch.content import field
+from groundwatch.content import field, to_text
 from groundwatch.decorating import first_text
-from groundwatch.messages import text_message, to_messages
+from groundwatch.messages import text_message, to_messages, to_parts
 from groundwatch.model_calls import ModelCall
 from groundwatch.nesting import current_step
 from groundwatch.replies import Reply
-from groundwatch.spans import put_labels
+from groundwatch.spans import OwnSpan, put_labels
 from groundwatch.step import Step
 from groundwatch.streams import is_stream
 
@@ -34,7 +34,9 @@ class Turn(Step):
 
     _usage: tuple[tuple[str | None, int | None, int | None], ...] = ()  # each call's model, input and output tokens
     _guarded_steps = 0
-    _streaming: tuple[ModelCall, ...] = ()
+    _streamed: tuple[ModelCall, ...] = ()
+    _personal: tuple[object, ...] = ()
+    _awaited_text: str | None = None  # of the stream that it waited for
     _yielded: Reply | None = None
     _last_call_incomplete = False
     _escalation: bool | None = None
@@ -50,24 +52,23 @@ class Turn(Step):
         retriever_version: str | None = None,
         segment: str | None = None,
         history: Any = None,
-        personal: Iterable[object] | None = None,
+        personal: object = None,
     ) -> None:
         self.question, self.history = question, history
         self.conversation_id, self.user_id = conversation_id, user_id
         self.prompt_version, self.retriever_version, self.segment = prompt_version, retriever_version, segment
-        self._personal: tuple[object, ...] = ()
         if personal is not None:
-            self._personal = (personal,) if isinstance(personal, str | int) else tuple(personal)
+            self.declare_personal(personal)
 
     @property
     def id(self) -> str | None:
         """What `feedback`, `escalate`, `correct` and `score` take later. None while nothing records."""
-        context = self._span_context
-        return None if context is None else f"{context.trace_id:032x}{context.span_id:016x}"
+        span = self._span
+        return None if span is None else f"{span.context.trace_id:032x}{span.context.span_id:016x}"
 
     def declare_personal(self, *values: object) -> None:
         """Have these values replaced wherever they appear in this turn, before anything is stored."""
-        self._personal += values
+        self._personal += tuple(_single_values(values))
 
     def escalate(self, happened: bool = True) -> None:
         """State that the user was handed to a person or asked for one. False denies what the text may suggest."""
@@ -88,16 +89,16 @@ class Turn(Step):
     def _subject(self) -> object:
         return self._setup.service
 
-    def _begin(self) -> None:
-        self._put_history()
+    def _begin(self, span: OwnSpan) -> None:
+        self._put_history(span)
 
-    def _put_history(self) -> None:
-        if self.history is None or names.HISTORY in self._attributes:
+    def _put_history(self, span: OwnSpan) -> None:
+        if self.history is None or names.HISTORY in span.attributes:
             return
         history = to_messages(self.history)
         if isinstance(self.question, str) and history and history[-1] == text_message("user", self.question):
             history.pop()  # many applications add the question to their list first
-        self._put_json(names.HISTORY, history)
+        self._put_json(span, names.HISTORY, history)
 
     def _take_arguments(self, name: str, arguments: dict[str, Any]) -> None:
         self.question = first_text(arguments, "question", "message", "query", "text", "prompt") or self.question
@@ -116,18 +117,20 @@ class Turn(Step):
 
     def _close(self, error: BaseException | None) -> None:
         # A stream that nobody has read yet is the answer on its way to the user: the turn waits for it.
-        for call in self._streaming:
+        for call in self._streamed:
             if error is not None or call._first_chunk is not None:
                 call._end_stream(None)
-        if self._streaming:
-            self._closed = True
-        else:
+        self._closed = True
+        if not (self._streamed and self._is_streaming()):
+            self._streamed = ()  # a cycle
             super()._close(error)
 
+    def _is_streaming(self) -> bool:
+        return any(call._has_open_stream for call in self._streamed)
+
     def _release(self, call: ModelCall) -> None:
-        self._streaming = tuple(other for other in self._streaming if other is not call)
-        if self._closed and not self._streaming and not self._ended:
-            self.answer = self._answer_text() or call.text or None
+        if self._closed and not self._is_streaming():
+            self._streamed, self._awaited_text = (), call.text
             self._end()
 
     def _answer_text(self) -> str | None:
@@ -140,8 +143,8 @@ class Turn(Step):
         texts = (field(self.answer, name) for name in ("answer", "text", "content"))
         return next((text for text in texts if isinstance(text, str)), None)
 
-    def _describe(self) -> None:
-        attributes = self._attributes
+    def _describe(self, span: OwnSpan) -> None:
+        attributes = span.attributes
         attributes[names.TURN] = True
         put_labels(
             attributes,
@@ -159,13 +162,26 @@ class Turn(Step):
         if self._last_call_incomplete:
             attributes[names.INCOMPLETE] = True
         if self._personal and self._setup.content:
-            attributes[names.PERSONAL] = values = [str(value) for value in self._personal if value not in (None, "")]
-            self._size += sum(map(len, values))
-        if (answer := self._answer_text()) is not None:
-            self._put_json(names.OUTPUT_MESSAGES, [text_message("assistant", answer)])
+            values = tuple(to_text(value) for value in self._personal if value not in (None, ""))
+            attributes[names.PERSONAL] = values
+            span.size += sum(map(len, values))
         if self.question is not None:
-            self._put_json(names.INPUT_MESSAGES, to_messages([{"role": "user", "content": self.question}]))
-        self._put_history()
+            parts = to_parts(field(self.question, "content") or self.question)
+            self._put_json(span, names.INPUT_MESSAGES, [{"role": "user", "parts": parts}])
+        answer = self._answer_text()
+        if not answer and self._awaited_text:
+            self.answer = answer = self._awaited_text
+        if answer is not None:
+            self._put_json(span, names.OUTPUT_MESSAGES, [text_message("assistant", answer)])
+        self._put_history(span)
+
+
+def _single_values(value: object) -> Iterator[object]:
+    if isinstance(value, str | bytes) or not isinstance(value, Iterable):
+        yield value
+    else:
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _single_values(item)
 
 
 def current_turn() -> Turn:

@@ -1,6 +1,7 @@
 """Beside an application's own TracerProvider."""
 
 import pytest
+from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
@@ -122,3 +123,10 @@ def test_content_can_be_turned_off(join, receiver, monkeypatch):
     }
     assert holders == {names.CONVERSATION_ID, names.USER_ID}
     assert not [span for span in receiver.spans if PRIVATE in span.status.message]
+
+
+def test_a_lone_surrogate_does_not_spoil_the_applications_batch(join):
+    _, theirs = join()
+    with gw.tool("t\ud800"):
+        pass
+    assert encode_spans(theirs.get_finished_spans()).resource_spans[0].scope_spans[0].spans[0].name == "execute_tool t?"

@@ -53,7 +53,7 @@ def test_parent_and_children_each_send_their_own_spans_at_exit(receiver):
     assert not result.stderr
 
 
-def test_a_stream_still_open_at_exit_is_sent(receiver):
+def test_a_stream_still_open_at_exit_is_sent_and_not_by_a_forked_child(receiver):
     run(
         receiver,
         """
@@ -61,6 +61,9 @@ def test_a_stream_still_open_at_exit_is_sent(receiver):
         with gw.turn("q"), gw.model_call("m") as call:
             stream = call.record(iter(["Ho", "la"]))
         next(stream)
+        if (pid := os.fork()) == 0:
+            sys.exit()
+        os.waitpid(pid, 0)
         """,
     )
     assert [values(span)[names.INCOMPLETE] for span in receiver.spans] == [True, True]

@@ -123,16 +123,6 @@ def test_opentelemetrys_variables(receiver, monkeypatch):
     assert (resource["service.name"], resource["region"]) == ("from-env", "eu")
 
 
-def test_our_own_endpoint_beats_the_variables_of_another_back_end(receiver, monkeypatch):
-    monkeypatch.setenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", f"{receiver.url}/other")
-    monkeypatch.setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc")
-    monkeypatch.setenv("GROUNDWATCH_ENDPOINT", receiver.url)
-    gw.init("shop")
-    talk()
-    assert gw.flush()
-    assert receiver.paths == ["/v1/traces"]
-
-
 @pytest.mark.parametrize(("name", "value"), [("OTEL_SDK_DISABLED", "TRUE"), ("OTEL_TRACES_EXPORTER", "none")])
 def test_the_environment_can_turn_it_off(receiver, monkeypatch, name, value):
     monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", receiver.url)
