@@ -1,6 +1,7 @@
 """Deleting: text when it is old, and everything about a user or a conversation on request."""
 
 import math
+from collections.abc import Collection
 from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, select, update
@@ -22,6 +23,18 @@ class Erasure(NamedTuple):
     turns: int
     users: set[str]  # pseudonyms
     conversations: set[str]
+
+
+def aliases(pseudonyms: Collection[str], service: str) -> list[str]:
+    """The names under which an erasure may refuse them: in every service, and in this one.
+
+    The empty service is for statements that name none.
+    """
+    return [*pseudonyms, *(_in_service(pseudonym, service) for pseudonym in pseudonyms)]
+
+
+def _in_service(pseudonym: str, service: str | None) -> str:
+    return pseudonym if service is None else f"{pseudonym}/{service}"
 
 
 class Forgetting:
