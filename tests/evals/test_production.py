@@ -9,6 +9,7 @@ from groundwatch_core.errors import InputError
 from groundwatch_core.records import Statement
 from groundwatch_core.store.alerts import StoredAlert
 from groundwatch_core.store.labels import Label
+from groundwatch_evals.cases.erasure import erase_cases
 from groundwatch_evals.cases.harvest import add_turn, behind_alert
 from groundwatch_evals.cases.sets import read_set
 from tests.support import run_command
@@ -168,3 +169,15 @@ def test_new_sets_and_reports_are_private_and_a_set_keeps_its_mode(store, settin
     path.chmod(0o640)
     assert "1 eval cases" in run_command("erase", "--user", "u0", "--data", settings.data).stdout
     assert path.stat().st_mode & 0o777 == 0o640
+
+
+def test_two_services_with_the_same_ids_are_kept_apart(store, settings, tmp_path):
+    same = {"conversation_id": "1", "user_id": "1"}
+    turns = [make_turn(n, question=QUESTIONS[n], service=name, **same) for n, name in enumerate(("shop", "bank"))]
+    fill(store, settings, turns)
+    cases(settings, "add", path := tmp_path / "all.jsonl", "--sample")
+    added = read_set(path)
+    assert {case.origin.service: case.input for case in added.cases} == {"shop": QUESTIONS[0], "bank": QUESTIONS[1]}
+    run(settings, added, str.upper)
+    erased = erase_cases(store, settings, users=[added.cases[0].origin.user], conversations=[], service="bank")
+    assert (erased, [case.origin.service for case in read_set(path).cases]) == ((1, 1, []), ["shop"])

@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 from groundwatch_core.errors import InputError
 from groundwatch_evals.cases.case import Case, ExpectedCall
 from groundwatch_evals.cases.check import check_set
-from groundwatch_evals.cases.sets import CaseSet, append_cases, read_set, today
+from groundwatch_evals.cases.sets import CaseSet, append_cases, changing, read_set, today
 from groundwatch_evals.cases.similarity import Seen
 from tests.support import run_command
 from tests.support.evals import numbered_cases, write_rows
@@ -105,6 +106,18 @@ def test_appending_mends_a_missing_last_newline(tmp_path):
     (path := tmp_path / "set.jsonl").write_text(json.dumps(ROWS[0]))
     append_cases(path, [Case(input="new")])
     assert len(read_set(path).cases) == 2
+
+
+def test_writers_take_turns_need_no_home_and_leave_no_lock(tmp_path, monkeypatch):
+    (home := tmp_path / "not a folder").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(home))
+    path = tmp_path / "sets" / "set.jsonl"
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda case: append_cases(path, [case]), numbered_cases(12)))
+        assert (len(read_set(path).cases), list(path.parent.iterdir())) == (12, [path])
+        monkeypatch.setattr("groundwatch_evals.cases.sets.LOCK_SECONDS", 0)
+        with changing(path), pytest.raises(InputError, match=r"delete .*\.set\.jsonl\.lock"):
+            pool.submit(append_cases, path, []).result()
 
 
 def test_reserving_tops_up_to_a_share(tmp_path):

@@ -84,7 +84,7 @@ def check(
     as_json: bool,
 ) -> None:
     """Report SET's mix, unreviewed cases, cases in the prompt, and production topics with no case."""
-    from groundwatch_core.store import open_store, store_exists
+    from groundwatch_core.store import open_store
     from groundwatch_core.times import parse_moment
     from groundwatch_evals.cases.check import check_set
     from groundwatch_evals.cases.harvest import production_questions
@@ -94,7 +94,7 @@ def check(
     from groundwatch_evals.rendering.runs import health_outline
 
     case_set, start, questions = read_set(path), parse_moment(since, time.time()), []
-    if store_exists(settings):
+    if settings.has_store:
         with open_store(settings) as store:
             store.expire_text()
             questions = production_questions(store, service, start)

@@ -17,6 +17,7 @@ from groundwatch_evals.reports import Reports
 
 if TYPE_CHECKING:
     from groundwatch_core.store import Store
+    from groundwatch_core.store.stored import StoredTurn
     from groundwatch_evals.calibration.grading import Material, Subject
     from groundwatch_evals.suite import Suite
 
@@ -106,17 +107,20 @@ def _materials(
                 found.setdefault(trial.case, Material(case, trial.turn))
     if store:
         store.expire_text()
-        turns = {item.id: turn for item in items if item.id not in found and (turn := _stored_turn(store, item.id))}
+        turns = dict(_stored_turns(store, [item.id for item in items if item.id not in found]))
         store.audit.record("calibrate", turns=list(turns))
         found |= {item: Material(Case(input=turn.question or "?"), turn) for item, turn in turns.items()}
     return found
 
 
-def _stored_turn(store: "Store", turn_id: str) -> Turn | None:
-    stored = store.turns.get(turn_id)
-    if stored is None or stored.text_state != "kept":
-        return None
-    earlier = [each for each in store.turns.conversation(stored.conversation_id) if each.time < stored.time]
+def _stored_turns(store: "Store", ids: Sequence[str]) -> Iterator[tuple[str, Turn]]:
+    from groundwatch_evals.cases.harvest import with_earlier
+
+    kept = [stored for stored in map(store.turns.get, ids) if stored and stored.text_state == "kept"]
+    return ((stored.id, _as_turn(stored, earlier)) for stored, earlier in with_earlier(store, kept))
+
+
+def _as_turn(stored: "StoredTurn", earlier: Sequence["StoredTurn"]) -> Turn:
     history = [
         m for each in earlier for m in (Message("user", each.question or ""), Message("assistant", each.answer or ""))
     ]

@@ -18,6 +18,7 @@ class Origin(Struct, omit_defaults=True, forbid_unknown_fields=True):
     """Where a case came from. The conversation and the user are pseudonyms, by which `erase` finds it."""
 
     source: str = "written"
+    service: str | None = None  # before the pseudonyms, so that a line cut short has it if it has them
     turn: str | None = None
     conversation: str | None = None
     user: str | None = None

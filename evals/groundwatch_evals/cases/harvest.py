@@ -1,14 +1,16 @@
 """Cases from the stored conversations."""
 
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from sqlalchemy import func
 
 from groundwatch_core.errors import InputError
-from groundwatch_core.store import Store
+from groundwatch_core.store import Store, schema
+from groundwatch_core.store.admission import chunks
 from groundwatch_core.store.searching import SIGNALS, may_raise, raises
 from groundwatch_core.store.stored import StoredTurn
 from groundwatch_evals.cases.case import Case, Origin
@@ -18,6 +20,7 @@ from groundwatch_evals.cases.similarity import Seen
 
 MAX_TURNS_READ = 20_000
 _QUESTIONS_READ = 2000
+_CONVERSATIONS_AT_ONCE = 200
 
 
 class Selection(NamedTuple):
@@ -64,7 +67,7 @@ def add_selection(
         limit=MAX_TURNS_READ,
     )
     turns = [turn for turn in found if _asks(turn) and (not signal or raises(turn, signal))]
-    cases = (_case(store, turn, signal, selection.alert, tags) for turn in turns)
+    cases = (_case(turn, earlier, signal, selection.alert, tags) for turn, earlier in with_earlier(store, turns))
     return _add(store, path, cases, limit, reserve, actor=None)
 
 
@@ -76,7 +79,8 @@ def add_turn(
     if turn is None or not _asks(turn):
         raise InputError(f"the store has no text for the turn {turn_id!r:.60}")
     signal = next((name for name in ("false_claim", "groundedness", "correction") if raises(turn, name)), None)
-    return next(iter(_add(store, path, [_case(store, turn, signal, None, tags)], 1, 0.0, actor).cases), None)
+    [(_, earlier)] = with_earlier(store, [turn])
+    return next(iter(_add(store, path, [_case(turn, earlier, signal, None, tags)], 1, 0.0, actor).cases), None)
 
 
 def production_questions(store: Store, service: str | None, start: float) -> list[str]:
@@ -84,6 +88,17 @@ def production_questions(store: Store, service: str | None, start: float) -> lis
     store.audit.record("cases check", service=service, since=start)
     turns = store.turns.find(start=start, service=service, only_text=True, order=func.random(), limit=_QUESTIONS_READ)
     return [turn.question for turn in turns if turn.question]
+
+
+def with_earlier(store: Store, turns: Collection[StoredTurn]) -> Iterator[tuple[StoredTurn, list[StoredTurn]]]:
+    """Each turn, with those before it in its conversation. Two services may number their conversations alike."""
+    for chunk in chunks(turns, _CONVERSATIONS_AT_ONCE):
+        conversations = defaultdict(list)
+        wanted = schema.turns.c.conversation_id.in_({turn.conversation_id for turn in chunk})
+        for each in store.turns.find(wanted, traffic=None):
+            conversations[each.service, each.conversation_id].append(each)
+        for turn in chunk:
+            yield turn, [each for each in conversations[turn.service, turn.conversation_id] if each.time < turn.time]
 
 
 def _add(store: Store, path: Path, cases: Iterable[Case], limit: int, reserve: float, actor: str | None) -> Added:
@@ -111,8 +126,9 @@ def _add(store: Store, path: Path, cases: Iterable[Case], limit: int, reserve: f
     return Added(new, duplicates)
 
 
-def _case(store: Store, turn: StoredTurn, signal: str | None, alert: str | None, tags: Sequence[str]) -> Case:
-    conversation = [each for each in store.turns.conversation(turn.conversation_id) if each.time < turn.time]
+def _case(
+    turn: StoredTurn, conversation: list[StoredTurn], signal: str | None, alert: str | None, tags: Sequence[str]
+) -> Case:
     # The failure behind a correction is the answer before it.
     if signal == "correction" and conversation and _asks(conversation[-1]):
         turn = conversation.pop()
@@ -123,7 +139,7 @@ def _case(store: Store, turn: StoredTurn, signal: str | None, alert: str | None,
         severity="critical" if signal == "false_claim" else "major",
         tags=[*tags, *([f"segment:{turn.segment}"] if turn.segment else [])],
         language=turn.language,
-        origin=Origin("production", turn.id, turn.conversation_id, turn.user_id, signal, alert, today()),
+        origin=Origin("production", turn.service, turn.id, turn.conversation_id, turn.user_id, signal, alert, today()),
     )
 
 

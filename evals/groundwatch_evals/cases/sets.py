@@ -3,6 +3,7 @@
 import random
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from difflib import get_close_matches
@@ -11,9 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from filelock import BaseFileLock, FileLock
 from msgspec import structs
-from platformdirs import user_cache_path
 
 from groundwatch_core.account import system_user
 from groundwatch_core.errors import InputError
@@ -34,6 +33,7 @@ from groundwatch_evals.documents import (
 )
 
 MAX_CASES = 1_000_000
+LOCK_SECONDS = 120
 _FIELDS = Case.__struct_fields__
 _OTHER_NAMES = {
     **dict.fromkeys(("question", "messages", "prompt", "query"), "input"),
@@ -107,10 +107,19 @@ def reserve_share(path: Path, share: float) -> int:
     return edit_set(path, lambda case: structs.replace(case, reserved=True) if case.id in chosen else case)
 
 
-def changing(path: Path) -> BaseFileLock:
+@contextmanager
+def changing(path: Path) -> Iterator[None]:
     """Held from reading a set to writing it, or one writer would undo another's work, or an erasure."""
-    folder = user_cache_path("groundwatch", ensure_exists=True)
-    return FileLock(folder / f"set-{digest(str(path.resolve()))}.lock", is_singleton=True)
+    from filelock import SoftFileLock, Timeout
+
+    # Beside the set, where all its writers look whatever their account. This kind of lock is deleted on release.
+    file = path.resolve()
+    lock = SoftFileLock(file.with_name(f".{file.name}.lock"), timeout=LOCK_SECONDS, is_singleton=True)
+    try:
+        with lock:
+            yield
+    except Timeout:
+        raise InputError(f"another command is changing {path}: if none is, delete {lock.lock_file}") from None
 
 
 def require_writable(path: Path) -> None:
