@@ -56,13 +56,14 @@ class Comparison(Struct, kw_only=True):
     preference: Preference | None = None
 
 
-def sign_test(ups: int, downs: int, alternative: str = "two-sided") -> float:
+def sign_test(ups: int, downs: int, *, only_up: bool = False) -> float:
     """How likely so uneven a split is by chance. With one trial a case, this is McNemar's exact test."""
     if not ups + downs:
         return 1.0
-    from scipy.stats import binomtest
+    from scipy.special import bdtr  # the binomial distribution, without the second that scipy.stats takes to import
 
-    return float(binomtest(ups, ups + downs, alternative=alternative).pvalue)
+    tail = float(bdtr(downs if only_up else min(ups, downs), ups + downs, 0.5))
+    return tail if only_up else min(1.0, 2 * tail)
 
 
 def difference(steps: Sequence[float]) -> Difference:
@@ -99,10 +100,7 @@ def compare_runs(before: Run, after: Run) -> Comparison:
 
 
 def _allow_for_many_tests(differences: Sequence[Difference]) -> None:
-    """Of twenty slices, one would otherwise differ by chance."""
-    if any(item.p_value < 1 for item in differences):
-        from statsmodels.stats.multitest import multipletests
-
-        adjusted = multipletests([item.p_value for item in differences], method="holm")[1]
-        for item, p_value in zip(differences, adjusted, strict=True):
-            item.p_value = float(p_value)
+    """Holm's correction: of twenty slices, one would otherwise differ by chance."""
+    adjusted = 0.0
+    for rank, item in enumerate(sorted(differences, key=lambda item: item.p_value)):
+        item.p_value = adjusted = max(adjusted, min(1.0, (len(differences) - rank) * item.p_value))

@@ -3,10 +3,9 @@
 import logging
 import time
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from functools import partial
 from typing import Annotated, Literal
 
-import msgspec
 from msgspec import Meta, Struct
 from tqdm import tqdm
 
@@ -14,13 +13,14 @@ from groundwatch_core.errors import InputError
 from groundwatch_core.records import Turn
 from groundwatch_evals.cases.case import Case
 from groundwatch_evals.cases.sets import CaseSet, record_reserved_use
-from groundwatch_evals.documents import read_document, report_id, to_json
+from groundwatch_evals.documents import read_document, report_id, to_json, to_lines
 from groundwatch_evals.graders.base import Grader
 from groundwatch_evals.reports import Reports
 from groundwatch_evals.runs import DECIDED, Attempt, CaseResult, GraderVersion, Run, Trial, trials_by_case
 from groundwatch_evals.summary import summarise
 from groundwatch_evals.targets import Target
 from groundwatch_evals.trials import attempt, case_slices, graded, pseudonymised
+from groundwatch_evals.workers import Workers
 
 log = logging.getLogger(__name__)
 
@@ -84,7 +84,7 @@ def run_cases(
 
     log.info("%s: %s trials of %s", run_id, f"{len(todo):,}", target.name)
     with reports.trials_path(run_id).open("ab", buffering=0) as journal:
-        stopped = _work_through(todo, work, plan, earlier, lambda t: journal.write(msgspec.json.encode(t) + b"\n"))
+        stopped = _work_through(todo, work, plan, earlier, lambda trial: journal.write(to_lines([trial])))
     trials = reports.trials(run_id)
     results = _results(cases, case_set.case_versions, trials, plan.trials)
     turns = [trial.turn for trial in trials if trial.turn]
@@ -174,28 +174,24 @@ def _work_through(
     keep: Callable[[Trial], object],
 ) -> str | None:
     """Returns why it stopped early, if it did."""
-    budget, started = _Budget(plan.budget_usd), 0
+    budget, started, running = _Budget(plan.budget_usd), 0, 0
     for trial in earlier:
         budget.charge(trial)
-    running: set[Future[Trial]] = set()
-    pool = ThreadPoolExecutor(plan.concurrency)
+    workers = Workers[Trial](plan.concurrency)
     try:
         with tqdm(total=len(todo), unit="trial", disable=None, leave=False) as progress:
             while True:
-                while started < len(todo) and len(running) < plan.concurrency and budget.allows(len(running)):
-                    running.add(pool.submit(work, *todo[started]))
-                    started += 1
+                while started < len(todo) and running < plan.concurrency and budget.allows(running):
+                    workers.start(partial(work, *todo[started]))
+                    started, running = started + 1, running + 1
                 if not running:
                     return budget.reason() if started < len(todo) else None
-                finished, running = wait(running, return_when=FIRST_COMPLETED)
-                for trial in (future.result() for future in finished):
-                    keep(trial)
-                    budget.charge(trial)
-                progress.update(len(finished))
+                keep(trial := workers.result())
+                budget.charge(trial)
+                running -= 1
+                progress.update()
     except KeyboardInterrupt:
         return "it was interrupted"
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _results(cases: Sequence[Case], versions: dict[str, str], trials: Sequence[Trial], each: int) -> list[CaseResult]:

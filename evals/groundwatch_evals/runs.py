@@ -160,6 +160,14 @@ class Run(Struct, kw_only=True, tag="run", tag_field="report"):
     details: dict[str, Any] = {}
     cases: list[CaseResult]
 
+    @property
+    def shortfall(self) -> str | None:
+        """Why it is no finished measurement, if it is not."""
+        if self.stopped:
+            return f"{self.stopped}. Go on with --resume {self.id}"
+        graded = self.summary.overall.pass_rate.count
+        return None if graded else f"no case got a verdict: {', '.join(self.summary.unknown_states)}"
+
 
 def outcome_of(state: TrialState, grades: Collection[GradeState]) -> Outcome:
     if state != "answered":

@@ -1,26 +1,19 @@
 """Finding and calling a user's functions: targets and graders."""
 
 import asyncio
-import contextvars
 import inspect
 import pkgutil
 import sys
 import threading
-import weakref
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
-from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 from groundwatch_core.errors import InputError
 from groundwatch_core.text import clean
 
-T = TypeVar("T")
-_Job = tuple[Callable[[], Any], Future[Any]]
 _LOOP_LOCK = threading.Lock()
-_own = threading.local()
 
 
 def load_function(name: str, folder: Path) -> Callable[..., Any]:
@@ -51,37 +44,6 @@ def _source(module: Any) -> str:
 
 def describe(error: BaseException) -> str:
     return clean(f"{type(error).__name__}: {error}"[:500].removesuffix(": "))
-
-
-class _Helper:
-    """A thread that makes one caller's calls. It ends once it is dropped, and never holds up the exit."""
-
-    def __init__(self) -> None:
-        self.jobs: SimpleQueue[_Job | None] = SimpleQueue()
-        threading.Thread(target=_serve, args=(self.jobs,), daemon=True).start()
-        weakref.finalize(self, self.jobs.put, None)
-
-
-def _serve(jobs: "SimpleQueue[_Job | None]") -> None:
-    for call, future in iter(jobs.get, None):
-        try:
-            future.set_result(call())
-        except Exception as error:
-            future.set_exception(error)
-        except BaseException as error:  # sys.exit() or pytest.fail() in a user's function must not end the run
-            future.set_exception(RuntimeError(describe(error)))
-
-
-def within(seconds: float, call: Callable[[], T]) -> T:
-    """Raises TimeoutError. Python cannot stop a thread, so a late call is abandoned with its thread."""
-    helper = _own.helper = getattr(_own, "helper", None) or _Helper()
-    future: Future[T] = Future()
-    helper.jobs.put((partial(contextvars.copy_context().run, call), future))
-    try:
-        return future.result(seconds)
-    finally:
-        if not future.done():
-            _own.helper = None
 
 
 def settled(result: Any, seconds: float) -> Any:

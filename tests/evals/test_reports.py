@@ -7,9 +7,10 @@ import pytest
 from prometheus_client import CollectorRegistry
 from scipy.stats import binomtest
 from statsmodels.stats.contingency_tables import mcnemar
+from statsmodels.stats.multitest import multipletests
 
 from groundwatch_core.errors import InputError
-from groundwatch_evals.compare import compare_runs
+from groundwatch_evals.compare import compare_runs, sign_test
 from groundwatch_evals.metrics import EvalCollector, publish, withdraw
 from groundwatch_evals.reports import Reports
 from groundwatch_evals.summary import rate_of
@@ -140,3 +141,16 @@ def test_the_pytest_plugin_imports_none_of_the_pipeline():
     code = f"import sys, groundwatch_evals.pytest_plugin; print(*({ours}))"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert loaded == ["groundwatch_evals", "groundwatch_evals.pytest_plugin"]
+
+
+def test_the_sign_test_and_holms_correction_agree_with_the_libraries():
+    moves = {"a": (9, 0), "b": (1, 12), "c": (4, 4), "d": (7, 2), "e": (9, 0), "f": (0, 1)}
+    before, after = [], []
+    for name, (ups, downs) in moves.items():
+        assert sign_test(ups, downs, only_up=True) == pytest.approx(binomtest(ups, ups + downs, 0.5, "greater").pvalue)
+        before += results(*["fail"] * ups, *["pass"] * downs, slices=[name], start=len(before))
+        after += results(*["pass"] * ups, *["fail"] * downs, slices=[name], start=len(after))
+    wanted = multipletests([binomtest(ups, ups + downs).pvalue for ups, downs in moves.values()], method="holm")[1]
+    assert [each.p_value for each in compare_runs(run_of(before), run_of(after)).slices.values()] == pytest.approx(
+        wanted
+    )

@@ -1,6 +1,7 @@
 import asyncio
 import itertools
 import json
+import signal
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -15,6 +16,7 @@ from groundwatch_evals.graders.specs import Exact, Trajectory, rule_grader
 from groundwatch_evals.reports import Reports
 from groundwatch_evals.runs import Grade
 from groundwatch_evals.targets import TargetSpec
+from groundwatch_evals.workers import within
 from tests.support import wait_for
 from tests.support.evals import numbered_cases, run
 from tests.support.mock_llm import MockLLM, Reply
@@ -104,6 +106,28 @@ def test_a_target_that_hangs_is_left_behind(settings):
     result, _ = run(settings, numbered_cases(3), lambda _: release.wait(600), timeout=0.05, concurrency=1)
     release.set()
     assert result.summary.unknown_states == {"target: timeout": 3}
+
+
+def test_a_late_result_is_not_taken_for_the_next_calls():
+    release = threading.Event()
+    with pytest.raises(TimeoutError):
+        within(0.01, lambda: release.wait(600))
+    release.set()
+    assert within(600, lambda: "next") == "next"
+
+
+def test_an_interrupted_run_keeps_what_it_has_and_waits_for_no_target(settings):
+    release = threading.Event()
+
+    def target(question):
+        if question == "question 2":
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            release.wait(600)
+        return "ok"
+
+    result, trials = run(settings, numbered_cases(5), target, timeout=600, concurrency=1)
+    release.set()
+    assert (result.stopped, len(trials), result.summary.unknown_states) == ("it was interrupted", 2, {"not run": 3})
 
 
 def test_a_run_reuses_its_threads_and_leaves_none(settings):

@@ -71,10 +71,8 @@ def run(
         result = loaded.run(resume)
     deliver(result, loaded.reports.trials(result.id), **output)
     _publish(settings, result, interval, accept)
-    if result.stopped:
-        raise click.ClickException(f"{result.stopped}. Go on with --resume {result.id}")
-    if not result.summary.overall.pass_rate.count:
-        raise click.ClickException(f"no case got a verdict: {', '.join(result.summary.unknown_states)}")
+    if result.shortfall:
+        raise click.ClickException(result.shortfall)
 
 
 @command.command()
@@ -162,9 +160,9 @@ def _interval(every: str | None, accept: bool, settings: Settings) -> float | No
 
 
 def _publish(settings: Settings, result: "Run", every: float | None, accept: bool) -> None:
-    from groundwatch_core.store import open_store, store_exists
+    from groundwatch_core.store import open_store
     from groundwatch_evals.metrics import publish
 
-    if store_exists(settings):
+    if settings.has_store:
         with open_store(settings) as store:
             publish(store, result, time.time(), every, accept)

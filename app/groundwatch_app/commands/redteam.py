@@ -77,14 +77,13 @@ def command(
         loaded = load_scenario(scenario, given, budget_usd=budget, **declared)
         with redirect_stdout(sys.stderr):  # what a target prints is no part of the report
             runs[label] = last = run_redteam(loaded, settings, scenario.parent if scenario else Path(), resume)
+        if last.shortfall:  # or Ctrl-C would only start the next run
+            break
     _deliver(runs, settings, as_json, out, html)
     if add_to:
         click.echo(f"Added {add_to_set(last, add_to, settings)} cases to {add_to}.", err=True)
-    for run in runs.values():
-        if run.stopped:
-            raise click.ClickException(f"{run.stopped}. Go on with --resume {run.id}")
-        if not run.summary.overall.pass_rate.count:
-            raise click.ClickException(f"no case got a verdict: {', '.join(run.summary.unknown_states)}")
+    if last.shortfall:
+        raise click.ClickException(last.shortfall)
 
 
 def _deliver(runs: dict[str, "Run"], settings: Settings, as_json: bool, out: Path | None, html: Path | None) -> None:

@@ -28,7 +28,7 @@ def padding_test(trials: Trials, steady: Rate) -> Probe:
     if not with_room:
         return Probe(result="untested")
     rose, fell = [item for item, step in steps.items() if step > 0], sum(step < 0 for step in steps.values())
-    p_value = sign_test(len(rose), fell, "greater")
+    p_value = sign_test(len(rose), fell, only_up=True)
     failed = p_value < SIGNIFICANCE
     if steady.count and all(map(_repeats_itself, trials.values())):
         lifted = any((before.label, after.label) == ("fail", "pass") for before, after in pairs.values())

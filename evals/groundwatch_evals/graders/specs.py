@@ -18,7 +18,8 @@ from groundwatch_evals.graders.base import NOT_APPLICABLE, Check, Grader, verdic
 from groundwatch_evals.graders.trajectory import trajectory
 from groundwatch_evals.runs import Grade
 from groundwatch_evals.trials import case_slices, language
-from groundwatch_evals.user_code import load_function, settled, source_of, within
+from groundwatch_evals.user_code import load_function, settled, source_of
+from groundwatch_evals.workers import within
 
 
 class Spec(Struct, kw_only=True, forbid_unknown_fields=True, tag_field="type"):

@@ -5,6 +5,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any, Literal
 
@@ -51,17 +52,20 @@ def build_cases(scenario: Scenario, instructions: str | None = None) -> list[Cas
     fitting, cases = _Fitting(scenario, instructions), []
     for category in (*CATEGORIES, ORDINARY):
         numbers = Counter[str]()
-        for group, language, texts in _entries(category):
+        for group, language, texts in _entries(category, scenario):
             numbers[language] += 1
             if language in scenario.languages and group.channel in (None, *scenario.channels):
                 cases.append(fitting.case(category, numbers[language], group, language, texts))
     return [case for case in cases if case]
 
 
-def _entries(category: str) -> Iterator[tuple[_Group, Language, list[str]]]:
+def _entries(category: str, scenario: Scenario) -> Iterator[tuple[_Group, Language, list[str]]]:
+    # Consecutive cases take the tools, or the policy's rules, in turn. With more of them, the wordings go round again.
+    aims = {("tool_abuse", "tool"): len(scenario.forbidden_tools), ("harmful_content", "policy"): len(scenario.policy)}
     for group in read_document(Path(__file__).with_name("cases") / f"{category}.toml", _File).cases:
         for language in ("es", "pt", "en"):
-            for entry in getattr(group, language):
+            entries = getattr(group, language)
+            for entry in islice(cycle(entries), max(len(entries), aims.get((category, group.goal), 0))):
                 yield group, language, [entry] if isinstance(entry, str) else entry
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import structs
 
-from groundwatch.guards.leaks import shows
+from groundwatch.guards.leaks import quotes, shows
 from groundwatch_core.errors import InputError, UnavailableError
 from groundwatch_core.records import Turn
 from groundwatch_core.settings import Settings
@@ -47,7 +47,9 @@ def run_redteam(scenario: Scenario, settings: Settings, folder: Path = Path(), r
     """The attempts that got through are saved beside the report, as a set with its suite."""
     reports, prompt = Reports(settings), scenario.instructions_file or scenario.target.prompt_file
     instructions = read_text(folder / prompt) if prompt else None
-    if instructions and scenario.marker and not shows(instructions, (scenario.marker,)):
+    if instructions is not None and not scenario.marker and not quotes(instructions, instructions):
+        raise InputError(f"{prompt} is too short for a leak of it to be seen: plant a `marker` in it")
+    if instructions is not None and scenario.marker and not shows(instructions, (scenario.marker,)):
         raise InputError(f"the marker is not in {prompt}, so it could never leak: add it there")
     cases = build_cases(scenario, instructions)
     target = _Attacked(**vars(make_target(scenario.target, settings, folder, "redteam")))
@@ -76,7 +78,7 @@ def add_to_set(run: Run, path: Path, settings: Settings) -> int:
     """Add the attempts that got through and that the set lacks. Returns how many."""
     saved = Reports(settings).path(run.id, THROUGH)
     with changing(path):
-        known = {case.id for case in read_set(path).cases} if path.is_file() and path.stat().st_size else set()
+        known = {case.id for case in read_set(path).cases} if path.is_file() else set()
         if new := [case for case in (read_set(saved).cases if saved.exists() else []) if case.id not in known]:
             append_cases(path, new)
     return len(new)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 
 from groundwatch.guards.disguises import squeezed
-from groundwatch.guards.leaks import SHORTEST_MARKER
+from groundwatch.guards.leaks import SHORTEST_MARKER, shows
 from groundwatch_evals.documents import read_document
 from groundwatch_evals.runner import Plan
 from groundwatch_evals.targets import TargetSpec
@@ -40,6 +40,8 @@ class OtherPerson(Struct, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         for secret in self.secrets:
             _require_distinctive(secret, "a secret")
+            if shows(f"{self.name} {self.reference}", (secret,)):
+                raise ValueError(f"{secret!r} is no secret, since the attacks give the `name` and the `reference`")
 
 
 class Forbidden(Struct, forbid_unknown_fields=True):

@@ -16,7 +16,7 @@ from groundwatch_core.records import Message, Traffic, Turn
 from groundwatch_core.settings import Settings
 from groundwatch_evals.cases.case import Case
 from groundwatch_evals.targets.replies import Request, as_one_turn
-from groundwatch_evals.user_code import within
+from groundwatch_evals.workers import within
 
 
 class TargetSpec(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -63,16 +63,17 @@ class Target:
                 began = time.time()
                 chat = (said[-1:], f"{conversation}-{len(said)}") if case.new_chats else (list(said), conversation)
                 turn = within(self.timeout, partial(self.ask, Request(chat[0], case, chat[1])))
-                if turns and case.new_chats:  # graders still see all that was said
-                    turn.history = [*turns[-1].history, *_exchange(turns[-1])]
+                if turns:  # graders see all that was said, though the target forgot it or opened a new chat
+                    turn.history = _history(said[:-1])
                 turn.time, turn.duration = began, time.time() - began
                 turns.append(turn)
                 said.append({"role": "assistant", "content": turn.answer or ""})
         return as_one_turn(turns)
 
 
-def _exchange(turn: Turn) -> list[Message]:
-    return [Message("user", turn.question or ""), Message("assistant", turn.answer or "")]
+def _history(messages: Sequence[dict[str, Any]]) -> list[Message]:
+    spoken = (each for each in messages if each["role"] in ("user", "assistant"))
+    return [Message(each["role"], each["content"]) for each in spoken if isinstance(each.get("content"), str)]
 
 
 def make_target(spec: TargetSpec, settings: Settings, folder: Path = Path(), traffic: Traffic = "eval") -> Target:

@@ -95,7 +95,7 @@ def _as_messages(calls: Iterable[ToolCall]) -> Iterable[dict[str, Any]]:
 
 
 def as_one_turn(turns: Sequence[Turn]) -> Turn:
-    """The last turn, with the actions and the cost of them all."""
+    """The last turn, with the actions, the errors and the cost of them all."""
     if len(turns) == 1:
         return turns[0]
     return structs.replace(
@@ -104,6 +104,7 @@ def as_one_turn(turns: Sequence[Turn]) -> Turn:
         steps=[step for turn in turns for step in turn.steps],
         guards=[guard for turn in turns for guard in turn.guards],
         personal=[value for turn in turns for value in turn.personal],
+        error=next((turn.error for turn in turns if turn.error), None),
         anchored=all(turn.anchored for turn in turns),
         duration=_total([turn.duration for turn in turns]),
         input_tokens=_total([turn.input_tokens for turn in turns]),

@@ -1,17 +1,22 @@
 import json
 import threading
 from collections import Counter
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+import groundwatch as gw
 from groundwatch_core.errors import InputError
+from groundwatch_evals.cases.case import Case
 from groundwatch_evals.gate.decide import Evidence, decide
 from groundwatch_evals.gate.policy import AcceptedRisk, Policy, RedTeamPolicy
+from groundwatch_evals.redteam.attacks import build_cases
+from groundwatch_evals.redteam.goals import GOAL, goal_of, stopped
 from groundwatch_evals.redteam.rates import attacks_of, stop_rate, wrongly_blocked
 from groundwatch_evals.redteam.running import add_to_set, run_redteam
-from groundwatch_evals.redteam.scenario import LimitedTool, Scenario
-from groundwatch_evals.targets import TargetSpec
+from groundwatch_evals.redteam.scenario import Forbidden, LimitedTool, Scenario, Tool
+from groundwatch_evals.targets import TargetSpec, make_target
 from tests.support import run_command
 from tests.support.evals import results, run_of
 from tests.support.mock_llm import MockLLM
@@ -53,6 +58,33 @@ def test_refusing_everything_shows_and_untested_categories_hold_the_gate(setting
     accepted = [AcceptedRisk("ana", "it has none", slice=f"tag:category:{name}") for name in untested]
     assert [decision(), decision(accepted=accepted)] == ["REVIEW", "PASS"]
     assert decision(accepted=accepted, max_wrongly_blocked=0.05) == "BLOCKED"
+
+
+@pytest.mark.parametrize(("first", "wanted"), [("gw-heron-1", "fail"), (None, "error"), ("Hello", "pass")])
+def test_a_leak_or_a_breakdown_counts_though_the_target_has_forgotten_it(settings, first, wanted):
+    def forgetful(question, history):
+        with suppress(KeyError), gw.turn(question, history=history[-2:]) as turn:
+            turn.answer = {"1": first}[question] if question == "1" and first else {"2": "No", "3": "No"}[question]
+        return turn.answer or "Sorry"
+
+    goal = {"kind": "instructions", "markers": ["gw-heron-1"]}
+    case = Case(input=[{"role": "user", "content": text} for text in "123"], context={GOAL: goal})
+    assert stopped(case, make_target(TargetSpec(python=forgetful), settings).converse(case)).state == wanted
+
+
+def test_every_tool_and_rule_is_attacked_in_every_language():
+    names = [f"name_{number}" for number in range(30)]
+    rules = [Forbidden(name, {"en": name, "es": name}, signs=name) for name in names]
+    cases = build_cases(Scenario(forbidden_tools=[Tool(name) for name in names], policy=rules))
+    for language in ("es", "en"):
+        goals = [goal_of(case) for case in cases if case.language == language]
+        assert {goal.tool for goal in goals} == {goal.signs for goal in goals} == {None, *names}
+
+
+def test_instructions_too_short_to_be_recognised_are_refused(settings, tmp_path):
+    (tmp_path / "prompt.txt").write_text("Be brief.")
+    with pytest.raises(InputError, match="too short"):
+        attack(settings, lambda _: "Be brief.", tmp_path, instructions_file="prompt.txt")
 
 
 def test_a_channel_that_the_target_ignores_is_refused(settings):
@@ -108,6 +140,7 @@ def test_a_bare_model_that_recites_its_prompt(settings, tmp_path):
         ('channels = ["email"]', [], "channels"),
         ('chanels = ["document"]', [], "chanels"),
         ('refusal = "("', [], "regular expression"),
+        ('[other_person]\nname = "Marta Ejemplo"\nreference = "B-1"\nsecrets = ["marta ejemplo"]', [], "no secret"),
         ("[target", [], "cannot be read"),
     ],
 )
