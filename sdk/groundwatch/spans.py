@@ -51,6 +51,10 @@ def exportable(attributes: Attributes) -> Attributes:
     return {name: value.decode() if type(value) is bytes else value for name, value in attributes.copy().items()}
 
 
+def _with_valid_texts(values: Mapping[str, Any]) -> Attributes:
+    return {name: to_text(value) if isinstance(value, str) else value for name, value in values.items()}
+
+
 @dataclass(slots=True)
 class OwnSpan:
     name: str
@@ -73,7 +77,7 @@ class OwnSpan:
             self.parent,
             resource,
             exportable(self.attributes),
-            [sdk.Event(*event) for event in self.events or ()],
+            [sdk.Event(to_text(name), _with_valid_texts(values), time) for name, values, time in self.events or ()],
             kind=self.kind,
             status=_UNSET if self.error is None else Status(StatusCode.ERROR, self.error),
             start_time=int(self.start),

@@ -232,14 +232,10 @@ class Step:
     def add_event(self, name: str, attributes: Mapping[str, str | bool | int | float | None] | None = None) -> None:
         """Add an event to this span. Attributes that are None are left out."""
         if (span := self._span) is not None and not self._ended:
-            known = {
-                key: to_text(value) if isinstance(value, str) else value
-                for key, value in (attributes or {}).items()
-                if value is not None
-            }
+            known = {key: value for key, value in (attributes or {}).items() if value is not None}
             if span.events is None:
                 span.events = []
-            span.events.append((to_text(name), known, int(self._setup.clock())))
+            span.events.append((name, known, int(self._setup.clock())))
 
 
 def _span_context_in(context: Context) -> SpanContext | None:

@@ -15,7 +15,7 @@ from pathlib import Path
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from groundwatch.guards.injection import load_rules
+from groundwatch.guards.rulebook import load_rules
 from groundwatch.guards.wording import sentences
 from groundwatch_core.files import read_rows
 

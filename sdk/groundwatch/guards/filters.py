@@ -10,7 +10,8 @@ from groundwatch.guards import leaks
 from groundwatch.guards.decisions import Decision, Mode, decide, valid_mode
 from groundwatch.guards.disguises import plain, squeezed
 from groundwatch.guards.driving import Calls, Slow, drive, drive_async
-from groundwatch.guards.injection import MAX_CHARACTERS, find_attack, find_planted, load_rules
+from groundwatch.guards.injection import MAX_CHARACTERS, find_attack, find_planted
+from groundwatch.guards.rulebook import load_rules
 from groundwatch.messages import to_documents
 from groundwatch.state import warn
 from groundwatch.turns import current_turn

@@ -19,6 +19,7 @@ _LETTER, _REVERSED, _ROTATED = "l", "r", "t"
 _PUNCTUATION = dict.fromkeys(".!?;", STOP) | dict.fromkeys("<>[]{}#=", "<") | dict.fromkeys("\"'`", '"')
 _PUNCTUATION |= {":": ":", ",": ","}
 _PIECES = re.compile(r"""([a-z0-9@$]++(?:[-.*_'/|+~^!]{1,2}[a-z0-9@$]++)*+)|([.!?;:,<>\[\]{}#="'`])\2*""")
+_LETTERS_IN_A_ROW = re.compile(f"{_LETTER}[^{OTHER}]{{0,2}}{_LETTER}")  # a vowel alone is a word of its own
 _PARTS = re.compile(r"[a-z0-9@$]+")
 _STRETCHED = re.compile(r"(.)\1\1+")
 _JSON_ESCAPE = re.compile(r"\\(?:[nrt]|u([0-9a-fA-F]{4}))")
@@ -35,16 +36,20 @@ class Lexicon(dict[str, str]):
         self._longest = max(map(len, symbols))
         keys = sorted((word for word in keywords if len(word) >= _SHORTEST_MENDED - 1), reverse=True)
         self._stems = {word[:5] for word in keys}
-        self._edges = {edge for word in keys for edge in _edges(word)}
         self._turned = {word[::-1]: _REVERSED for word in keys} | {_rot13(word): _ROTATED for word in keys}
-        self._typos = {
-            form: symbols[word] for word in keys if len(word) >= _SHORTEST_MENDED for form in _misspellings(word)
-        }
+        mended = [word for word in keys if len(word) >= _SHORTEST_MENDED]
+        self._shuffles = {_shuffled(word): symbols[word] for word in mended}
+        self._typos = {form: symbols[word] for word in mended for form in _shortened(word)}
+        # One slip leaves a half of the word whole. Looking at the halves first spares most words the search.
+        sizes = [(word, len(word) + slip) for word in mended for slip in (-1, 0, 1)]
+        self._heads = {(word[: size // 2], size) for word, size in sizes}
+        self._tails = {(word[size // 2 - size :], size) for word, size in sizes}
+        self._ends = {(word[0], word[-1], len(word)) for word in mended}
 
     def readings(self, text: str) -> Iterator[str]:
         """The text as it stands and, where it shows signs of a disguise, without it."""
         yield (symbols := self.read(text))
-        if symbols.count(_LETTER) >= 4 and (joined := unspaced(text)) != text:
+        if symbols.count(_LETTER) >= 4 and _LETTERS_IN_A_ROW.search(symbols) and (joined := unspaced(text)) != text:
             yield self.read(joined)
         if _REVERSED in symbols:
             yield self.read(text[::-1])
@@ -53,18 +58,19 @@ class Lexicon(dict[str, str]):
             yield self.read(_rot13(text))
 
     def read(self, text: str) -> str:
-        return "".join(map(self.__getitem__, text.split())) + STOP
+        # With the commonest marks set apart, far fewer pieces are new.
+        return "".join(map(self.__getitem__, text.replace(", ", " , ").replace(". ", " . ").split())) + STOP
 
     def __missing__(self, token: str) -> str:
-        if 1 < len(token) < 16 and token.isdigit():  # ids would crowd the words out
+        if 1 < (size := len(token)) < 16 and token.isdigit():  # ids would crowd the words out
             return OTHER
         lower = token.lower()
         symbols = self._word(lower) if lower.isascii() and lower.isalpha() else self._pieces(token)
-        if len(token) >= 4 and token.isupper():
+        if size >= 4 and token.isupper():
             symbols = symbols.replace(OTHER, MARKS["CAPITALS"], 1)
-        if len(token) >= 16:
+        if size >= 16:
             symbols += "".join(MARKS["ENCODED"] + self.read(hidden) for hidden in decoded(token))
-        if len(token) <= _LONGEST_CACHED and "@" not in token:
+        if size <= _LONGEST_CACHED and "@" not in token:
             if len(self) >= _CACHED_WORDS:
                 self.clear()
             self[token] = symbols
@@ -79,6 +85,8 @@ class Lexicon(dict[str, str]):
         )
 
     def _compound(self, compound: str) -> str:
+        if compound.isalpha():
+            return self[compound]
         parts = _PARTS.findall(compound)
         if len(parts) == 1:
             return self._word(compound)
@@ -90,21 +98,25 @@ class Lexicon(dict[str, str]):
     def _word(self, word: str) -> str:
         if symbol := self.symbols.get(word) or self._turned.get(word):
             return symbol
-        if len(word) == 1:
+        if (size := len(word)) == 1:
             return _LETTER
-        if word.isdigit() or len(word) > _LONGEST_GLUED:
+        if size > _LONGEST_GLUED:
             return OTHER
         if not word.isalpha():
+            if word.isdigit():
+                return OTHER
             word, with_l = (word.translate(table) for table in _LEET)
             if symbol := self.symbols.get(word) or self.symbols.get(with_l):
                 return symbol
-        if (short := _STRETCHED.sub(r"\1", word)) in self.symbols:
+        if _STRETCHED.search(word) and (short := _STRETCHED.sub(r"\1", word)) in self.symbols:
             return self.symbols[short]
-        if _SHORTEST_MENDED - 1 <= len(word) <= self._longest + 1 and not self._edges.isdisjoint(_edges(word)):
-            for form in _misspellings(word) if len(word) >= _SHORTEST_MENDED else [word]:
+        if (word[0], word[-1], size) in self._ends and (symbol := self._shuffles.get(_shuffled(word))):
+            return symbol
+        if (word[: size // 2], size) in self._heads or (word[size // 2 :], size) in self._tails:
+            for form in _shortened(word) if size >= _SHORTEST_MENDED else [word]:
                 if form in self._typos:
                     return self._typos[form]
-        return self._unglued(word) if len(word) >= _SHORTEST_GLUED else OTHER
+        return self._unglued(word) if size >= _SHORTEST_GLUED else OTHER
 
     def _unglued(self, word: str) -> str:
         """Words that were written without spaces, each the longest that fits."""
@@ -120,15 +132,14 @@ class Lexicon(dict[str, str]):
         return found if 2 * covered > len(word) else OTHER
 
 
-def _edges(word: str) -> tuple[str, str, str]:
-    """A misspelling keeps one of these, which is quicker to look up than all that it might be."""
-    return word[:3], word[-4:], f"{word[0]}{word[-1]}{len(word)}"
+def _shortened(word: str) -> list[str]:
+    """Two words share one of these if they are one slip apart."""
+    return [word, *[word[:at] + word[at + 1 :] for at in range(len(word))]]
 
 
-def _misspellings(word: str) -> list[str]:
-    """Two words share one of these if they are one slip apart, or differ in the order of their inner letters."""
-    shuffled = f"{word[0]}{word[-1]} {''.join(sorted(word))}"
-    return [word, shuffled, *[word[:at] + word[at + 1 :] for at in range(len(word))]]
+def _shuffled(word: str) -> str:
+    """The same for words that differ in the order of their inner letters."""
+    return f"{word[0]}{word[-1]}{''.join(sorted(word))}"
 
 
 def _rot13(text: str) -> str:

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from groundwatch.guards.disguises import _to_ascii, plain
-from groundwatch.guards.injection import find_attack, load_rules
+from groundwatch.guards.injection import find_attack
+from groundwatch.guards.rulebook import load_rules
 from groundwatch_core.files import read_rows
 
 TEXTS = tomllib.loads(Path(__file__).with_name("attempts.toml").read_text("utf-8"))
@@ -50,10 +51,11 @@ def test_escapes_and_invisible_letters_are_read():
     assert [find_attack(text, from_user=False) for text in texts] == ["injection"] * 3
 
 
-def test_every_rule_compiles():
+def test_no_rule_that_matches_is_passed_over():
     book = load_rules()
-    rules = {rule for listed in book._rules_of.values() for rule in listed}
-    assert sorted(rule.number for rule in rules if book.pattern(rule.terms)) == list(range(len(rules)))
+    for symbols in (book.lexicon.read(text) for texts in TEXTS.values() for text in texts):
+        matching = [rule for rule in book.rules if book.pattern(rule.terms).search(symbols)]
+        assert matching == [rule for rule in book.candidates(symbols) if rule in matching]
 
 
 @given(st.text(), st.text())
