@@ -1,5 +1,6 @@
 """What every listening port shares: the loopback rule, the token, TLS, and an HTTP server in a thread."""
 
+import asyncio
 import base64
 import hmac
 import ipaddress
@@ -7,6 +8,7 @@ import socket
 import ssl
 import threading
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
 from urllib.parse import urlsplit
 
 import uvicorn
@@ -70,6 +72,20 @@ def host_and_port(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
+class _Server(uvicorn.Server):
+    """Waits to be told to stop. Uvicorn looks ten times a second, which would be a third of an idle service's work."""
+
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.stopping: Future[None] = Future()
+
+    async def main_loop(self) -> None:
+        stopping = asyncio.wrap_future(self.stopping)
+        while not stopping.done():
+            await self.on_tick(0)  # sets the Date header
+            await asyncio.wait([stopping], timeout=1)
+
+
 class HttpServer:
     """An ASGI application served from a thread. `option` is the flag to name if the port is taken."""
 
@@ -77,7 +93,7 @@ class HttpServer:
         self.port = port
         self._settings = settings
         self._option = option
-        self._server = uvicorn.Server(
+        self._server = _Server(
             uvicorn.Config(
                 app,
                 interface="asgi3",
@@ -117,6 +133,6 @@ class HttpServer:
 
     def stop(self) -> None:
         """Stop accepting, and wait for the requests in flight."""
-        self._server.should_exit = True
-        if self._thread:
+        if self._thread and not self._server.stopping.done():
+            self._server.stopping.set_result(None)
             self._thread.join()

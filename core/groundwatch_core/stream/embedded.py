@@ -18,7 +18,7 @@ from groundwatch_core.stream.topic_file import TopicFile
 log = logging.getLogger(__name__)
 
 _UPKEEP_SECONDS = 5
-_OTHER_PROCESS_SECONDS = 0.2  # how often a waiting consumer looks for records that another process appended
+_OTHER_PROCESS_SECONDS = 0.5  # how often a waiting consumer looks for records that another process appended
 _DISK_RESERVE_BYTES = 64 * 2**20
 
 
@@ -102,13 +102,13 @@ class _EmbeddedConsumer:
         deadline = time.monotonic() + timeout
         while True:
             batch = self._read()
-            remaining = deadline - time.monotonic()
-            if batch.records or remaining <= 0:
+            wait = min(deadline - time.monotonic(), _OTHER_PROCESS_SECONDS)
+            if batch.records or wait <= 0:
                 return batch
             if self._position is None:
-                time.sleep(min(remaining, _OTHER_PROCESS_SECONDS))
-            elif batch.drained:
-                self._appended.wait(min(remaining, _OTHER_PROCESS_SECONDS))
+                time.sleep(wait)
+            elif batch.drained and not self._appended.wait(wait) and time.monotonic() >= deadline:
+                return batch
 
     def _read(self) -> Batch:
         if self._position is None:
