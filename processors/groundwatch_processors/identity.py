@@ -9,7 +9,7 @@ from groundwatch_core.health import STAGE_ERRORS
 from groundwatch_core.keys import Keys
 from groundwatch_core.records import Header, Statement, Turn
 from groundwatch_core.settings import Settings
-from groundwatch_core.store.forgetting import CONVERSATION, USER
+from groundwatch_core.store.forgetting import CONVERSATION, USER, aliases
 from groundwatch_core.store.schema import LABELS
 from groundwatch_core.store.statements import Stated
 from groundwatch_processors.privacy import Pseudonymiser
@@ -27,6 +27,7 @@ class Identities:
         conversations = self._keys.identifiers(CONVERSATION, turn.conversation_key)
         users = self._keys.identifiers(USER, turn.user_id) if turn.user_id else []
         labels = {name: self._label(getattr(turn, name)) for name in LABELS}
+        service = labels.pop("service") or "unknown"
         return Header(
             id=turn.id,
             trace_id=turn.trace_id,
@@ -37,8 +38,8 @@ class Identities:
             traffic=turn.traffic,
             conversation_id=conversations[0],
             user_id=users[0] if users else None,
-            aliases=conversations + users,
-            service=labels.pop("service") or "unknown",
+            aliases=aliases(conversations + users, service),
+            service=service,
             **labels,
         )
 
@@ -54,7 +55,7 @@ class Identities:
             label=self._label(self._text(statement.label)),
             comment=self._text(statement.comment),
         )
-        return Stated(safe, conversations)
+        return Stated(safe, aliases(conversations, "" if safe.service == "unknown" else safe.service))
 
     def _label(self, text: str | None) -> str | None:
         return _or_dropped(self._pseudonymiser.label, text)

@@ -21,7 +21,11 @@ def _turn_of(group: ColumnElement[bool]) -> ColumnElement[str]:
 TARGET = case(
     (_said.turn_id.is_not(None), _said.turn_id),
     (_said.trace_id.is_not(None), _turn_of(_turns.trace_id == _said.trace_id)),
-    else_=_turn_of(_turns.conversation_id == _said.conversation_id),
+    # Two services may use one id. A statement need not name its service, and may come from a third.
+    else_=func.coalesce(
+        _turn_of((_turns.conversation_id == _said.conversation_id) & (_turns.service == _said.service)),
+        _turn_of(_turns.conversation_id == _said.conversation_id),
+    ),
 )
 
 
