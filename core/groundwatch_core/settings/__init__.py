@@ -45,6 +45,15 @@ class Settings(
 ):
     model_config = SettingsConfigDict(env_prefix="GROUNDWATCH_", env_ignore_empty=True, extra="forbid")
 
+    @property
+    def store_file(self) -> Path:
+        """Where the store is, unless `database` is set."""
+        return self.data / "store.db"
+
+    @property
+    def has_store(self) -> bool:
+        return self.database is not None or self.store_file.is_file()
+
     @field_validator("*", mode="before")
     @classmethod
     def _as_typed(cls, value: Any, info: ValidationInfo) -> Any:

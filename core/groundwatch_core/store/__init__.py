@@ -8,7 +8,7 @@ from groundwatch_core.errors import InputError
 from groundwatch_core.settings import Settings
 from groundwatch_core.store.alerts import Alerts
 from groundwatch_core.store.audit import Audit
-from groundwatch_core.store.database import Database, store_file
+from groundwatch_core.store.database import Database
 from groundwatch_core.store.forgetting import Forgetting
 from groundwatch_core.store.keyring import unlock
 from groundwatch_core.store.labels import Labels
@@ -66,13 +66,9 @@ class Store:
         self.close()
 
 
-def store_exists(settings: Settings) -> bool:
-    return settings.database is not None or store_file(settings).is_file()
-
-
 def open_store(settings: Settings, *, create: bool = True) -> Store:
     """Open the store, migrate it and check the secret. Commands that only read pass `create=False`."""
-    if not create and not store_exists(settings):
+    if not create and not settings.has_store:
         raise InputError(f"there is no store in {settings.data}: give the --data folder of `serve` or `ingest`")
     database = Database(settings)
     try:

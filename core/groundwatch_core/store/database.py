@@ -36,15 +36,11 @@ class DamagedStoreError(InputError):
     """Waiting will not mend it, and no turn is to blame."""
 
 
-def store_file(settings: Settings) -> Path:
-    return settings.data / "store.db"
-
-
 class Database:
     def __init__(self, settings: Settings) -> None:
         self.embedded = settings.database is None
         self.engine = (
-            _postgres(settings.database.get_secret_value()) if settings.database else _sqlite(store_file(settings))
+            _postgres(settings.database.get_secret_value()) if settings.database else _sqlite(settings.store_file)
         )
         # SQLite makes a waiting writer sleep and poll; a lock hands over at once.
         self._writing = threading.RLock() if self.embedded else nullcontext()
