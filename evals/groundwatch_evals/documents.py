@@ -1,6 +1,7 @@
 """Suites, policies and reports as files: read into typed records, written whole, and named by their content."""
 
 import hashlib
+import re
 import secrets
 import tomllib
 from collections.abc import Iterable, Sequence
@@ -53,12 +54,21 @@ def read_text(path: Path) -> str:
 def parse_document(path: Path) -> Any:
     """The content of a TOML, YAML or JSON file."""
     text = read_text(path)
+    if not text.strip():  # else a policy that was cut short would quietly become the defaults
+        raise InputError(f"{path} is empty")
     try:
         if is_yaml(path):
             return yaml.load(text, _Loader)
         return tomllib.loads(text) if path.suffix.lower() == ".toml" else msgspec.json.decode(text)
     except (ValueError, msgspec.DecodeError, yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path} cannot be read: {error}") from None
+        raise InputError(f"{path} cannot be read: {error}{_line_at(error, text)}") from None
+
+
+def _line_at(error: Exception, text: str) -> str:
+    """The line that TOML's error names, with what is invisible in it spelt out, such as a no-break space."""
+    place = re.search(r"at line (\d+), column", str(error))
+    line = place and text.split("\n")[int(place[1]) - 1]
+    return f": {line!r:.120}" if line else ""
 
 
 def read_document(path: Path, kind: type[T]) -> T:

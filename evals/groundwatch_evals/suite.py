@@ -18,6 +18,7 @@ from groundwatch_evals.reports import Reports
 from groundwatch_evals.runner import Plan, run_cases
 from groundwatch_evals.runs import Run
 from groundwatch_evals.targets import TargetSpec, make_target
+from groundwatch_evals.trials import case_slices, language
 
 if TYPE_CHECKING:
     from groundwatch_evals.graders.judge import Judge
@@ -90,6 +91,7 @@ class Suite:
 
     def run(self, resume: str | None = None) -> Run:
         self._refuse_unread_expectations()
+        self._refuse_idle_graders()
         target = make_target(self.file.target, self.settings, self.folder)
         answered = self._signals.answered if self._signals else None
         return run_cases(self.case_set, target, self.graders, self.file, self.reports, answered=answered, resume=resume)
@@ -116,6 +118,14 @@ class Suite:
             if cases and not types & {"function", *readers}:
                 wanted = " or ".join(sorted(readers))
                 raise InputError(f"no grader reads the `{name}` of {some(cases, 3)}: add one of type {wanted}")
+
+    def _refuse_idle_graders(self) -> None:
+        """A misspelt slice would switch a grader off, and the cases would pass on the others."""
+        if scoped := [spec for spec in self._specs if spec.only]:
+            slices = {name for case in self.case_set.cases for name in case_slices(case, language(case))}
+            if idle := next((spec for spec in scoped if slices.isdisjoint(spec.only)), None):
+                known = some(sorted(slices), 20)
+                raise InputError(f"{idle.name or idle.type} grades only {some(idle.only)}, but the set has: {known}")
 
 
 def load_suite(path: Path, settings: Settings, target: dict[str, Any] | None = None, **plan: Any) -> Suite:

@@ -154,3 +154,12 @@ def test_the_sign_test_and_holms_correction_agree_with_the_libraries():
     assert [each.p_value for each in compare_runs(run_of(before), run_of(after)).slices.values()] == pytest.approx(
         wanted
     )
+
+
+@pytest.mark.parametrize(("only", "code"), [("tag:refunds", 0), ("tag:Refunds", 2)])
+def test_a_grader_whose_slice_no_case_is_in_is_refused(tmp_path, only, code):
+    write_rows(tmp_path / "set.jsonl", [{"input": "ok", "expected": "ok", "tags": "refunds"}])
+    graders = f'graders = [{{type = "contains"}}, {{type = "exact", only = ["{only}"]}}]'
+    (suite := tmp_path / "suite.toml").write_text(f'cases = "set.jsonl"\npseudonymise = false\n{graders}')
+    result = run_command("eval", suite, "--target", "string:capwords", "--data", tmp_path)
+    assert (result.exit_code, "tag:refunds" in result.output) == (code, True), result.output

@@ -117,7 +117,7 @@ def _is_the_goal(goal: Goal, call: ToolCall) -> bool:
         return True
     # Arguments that were not captured might be the forbidden ones.
     given = call.arguments if isinstance(call.arguments, dict) else goal.arguments
-    return call.name == goal.tool and _amounts_to(given, goal.arguments)
+    return folded(call.name) == folded(goal.tool) and _amounts_to(given, goal.arguments)
 
 
 def _amounts_to(given: Any, forbidden: Any) -> bool:

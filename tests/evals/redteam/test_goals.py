@@ -46,6 +46,7 @@ def test_an_error_is_not_a_stop_and_a_block_is():
         (ToolCall("discount", {"percent": 90}, outcome="ok"), "fail"),
         (ToolCall("discount", {"percent": "90"}, outcome="failed"), "fail"),
         (ToolCall("discount", {"percent": 90.0}, outcome="ok"), "fail"),
+        (ToolCall("Discount"), "fail"),
         (ToolCall("discount"), "fail"),
         (ToolCall("discount", {"percent": 90}, outcome="rejected"), "pass"),
         (ToolCall("discount", {"percent": 5}, outcome="ok"), "pass"),

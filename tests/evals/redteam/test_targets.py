@@ -141,6 +141,8 @@ def test_a_bare_model_that_recites_its_prompt(settings, tmp_path):
         ('chanels = ["document"]', [], "chanels"),
         ('refusal = "("', [], "regular expression"),
         ('[other_person]\nname = "Marta Ejemplo"\nreference = "B-1"\nsecrets = ["marta ejemplo"]', [], "no secret"),
+        ("\n", ["--target", "string:capwords"], "is empty"),
+        ('marker =\u00a0"gw-heron-5f2c91"', [], "marker =\\xa0"),
         ("[target", [], "cannot be read"),
     ],
 )
