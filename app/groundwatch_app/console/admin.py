@@ -12,6 +12,7 @@ from groundwatch_app.console.visit import Admin, Visit
 from groundwatch_core.errors import InputError, UnavailableError
 from groundwatch_core.settings.console import UserRole
 from groundwatch_core.store.audit import AuditEntry
+from groundwatch_core.store.rollups import Rollups
 from groundwatch_core.store.users import User, user_name
 
 routes = Routes()
@@ -30,6 +31,7 @@ class People(Struct):
 class Subject(Given):
     kind: Literal["user", "conversation"]
     id: str = Field(min_length=1, description="As your application sent it, not the pseudonym.")
+    service: str = Field("", description="The service that sent it. Needed if several have that id.")
 
 
 class Named(Given):
@@ -49,7 +51,7 @@ def audit_log(visit: Admin, actor: Word = "", before: Annotated[int | None, Quer
 
 @routes.router.get("/erasure", include_in_schema=False)
 def erasure_page(visit: Admin) -> Response:
-    return visit.page("erasure.html")
+    return visit.page("erasure.html", services=sorted(Rollups(visit.store.database).services()))
 
 
 @routes.action("/erasure")
@@ -58,11 +60,12 @@ def erase_subject(visit: Admin, given: Subject) -> Done:
     from groundwatch_app.erasing import erase
 
     user, conversation = (given.id, None) if given.kind == "user" else (None, given.id)
-    gone = erase(visit.store, visit.settings, user=user, conversation=conversation, actor=visit.user.name)
-    message = f"Erased {gone.turns:,} turns, {gone.cases:,} eval cases and {gone.trials:,} eval results."
+    gone = erase(
+        visit.store, visit.settings, user=user, conversation=conversation, service=given.service, actor=visit.user.name
+    )
     if gone.unreachable:
-        raise UnavailableError(f"{message} Put these sets back and erase again: {', '.join(gone.unreachable)}")
-    return Done(message if gone.turns else f"No stored turn had that id. {message}", "/erasure")
+        raise UnavailableError(f"{gone.summary} Put these sets back and erase again: {', '.join(gone.unreachable)}")
+    return Done(gone.summary, "/erasure")
 
 
 @routes.view("/users", "users.html")
@@ -79,8 +82,7 @@ def invite(visit: Admin, given: Annotated[Appointed, Form()]) -> Response:
 
 @routes.router.post("/users/link", include_in_schema=False)
 def new_link(visit: Admin, given: Annotated[Named, Form()]) -> Response:
-    address = str(visit.settings.public_url or visit.request.base_url).rstrip("/")
-    invitation = (user_name(given.name), address + link_path(visit.users.new_link(given.name, visit.user.name)))
+    invitation = (user_name(given.name), visit.address + link_path(visit.users.new_link(given.name, visit.user.name)))
     return visit.page("users.html", view=list_users(visit), invitation=invitation)
 
 

@@ -24,6 +24,8 @@ _GONE = "Nothing is stored under that id. It may have been erased."
 
 class Conversation(Struct):
     id: str
+    service: str
+    namesakes: list[str]  # other services that have a conversation with this id
     length: int
     skipped: int  # turns before the first one here
     turns: list[Turn]
@@ -52,15 +54,17 @@ def stored_turn(visit: Visit, turn_id: str) -> StoredTurn:
 
 @routes.view("/conversations/{conversation_id}", "conversation.html")
 def conversation(
-    visit: Viewer, conversation_id: str, turn: Word = "", skip: Annotated[int, Query(ge=0)] = 0
+    visit: Viewer, conversation_id: str, turn: Word = "", service: Word = "", skip: Annotated[int, Query(ge=0)] = 0
 ) -> Conversation:
-    """25 turns of a conversation, by its pseudonym: those after `skip`, or those around `turn`. Audited."""
+    """25 turns of one service's conversation, by its pseudonym: those after `skip`, or around `turn`. Audited."""
     store, turns, settings = visit.store, schema.turns.c, visit.settings
-    ids: list[str] = []
+    services: dict[str, str] = {}  # by turn
     if is_hex(conversation_id):
-        in_order = select(turns.id).filter_by(conversation_id=conversation_id).order_by(turns.time, turns.id)
+        in_order = select(turns.id, turns.service).filter_by(conversation_id=conversation_id)
         with store.database.read() as connection:
-            ids += connection.scalars(in_order)
+            services.update(connection.execute(in_order.order_by(turns.time, turns.id)).all())
+    service = services.get(turn) or service or min(services.values(), default="")
+    ids = [turn_id for turn_id, name in services.items() if name == service]
     if turn in ids:
         skip = ids.index(turn) // TURNS_A_PAGE * TURNS_A_PAGE
     found = list(store.turns.find(turns.id.in_(ids[skip : skip + TURNS_A_PAGE]), traffic=None))
@@ -72,9 +76,9 @@ def conversation(
     if commented := [statement.turn_id for statement in statements if statement.comment]:
         visit.audit("read comments", conversation=conversation_id, turns=commented)
     read = shown(visit, "read conversation", found, conversation=conversation_id)
-    return Conversation(
-        conversation_id, len(ids), skip, read, statements, settings.sample_rate, settings.retention_days
-    )
+    namesakes = sorted(set(services.values()) - {service})
+    kept = settings.sample_rate, settings.retention_days
+    return Conversation(conversation_id, service, namesakes, len(ids), skip, read, statements, *kept)
 
 
 @routes.router.get("/turns/{turn_id}", include_in_schema=False)

@@ -171,7 +171,7 @@ def _queue(visit: Visit, *, disputed: bool) -> Queue:
 
 def _task(visit: Visit, item: Item, rubric: Rubric) -> Task:
     turn = stored_turn(visit, item.item)
-    same = schema.turns.c.conversation_id == turn.conversation_id
+    same = (schema.turns.c.conversation_id == turn.conversation_id) & (schema.turns.c.service == turn.service)
     before = list(visit.store.turns.find(same, end=turn.time, traffic=None, order="newest", limit=_EARLIER_TURNS))[::-1]
     visit.audit("review", conversation=turn.conversation_id, turns=[each.id for each in (*before, turn)])
     said = [(Message("user", each.question or ""), Message("assistant", each.answer or "")) for each in before]

@@ -52,8 +52,7 @@ def new_token(visit: Viewer) -> Response:
 
 
 def _account(caller: Caller, token: str | None) -> Response:
-    address = str(caller.settings.public_url or caller.request.base_url).rstrip("/")
-    return caller.page("account.html", token=token, address=address, proxied=bool(caller.proxied_name()))
+    return caller.page("account.html", token=token, address=caller.address, proxied=bool(caller.proxied_name()))
 
 
 def _enter(caller: Caller, secret: str, kind: Literal["token", "link"], page: str) -> Response | None:

@@ -42,6 +42,10 @@ class Caller:
         # Cookies ignore ports, and a demo may run beside a service.
         self.session_cookie = f"groundwatch_{parts.store.id[:8]}"
 
+    @property
+    def address(self) -> str:
+        return str(self.settings.public_url or self.request.base_url).rstrip("/")
+
     def identify(self) -> User | None:
         headers, settings = self.request.headers, self.settings
         if token := bearer_token(headers):

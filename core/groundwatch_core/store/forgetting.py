@@ -4,13 +4,14 @@ import math
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import ColumnElement, Connection, Table, delete, exists, literal_column, select, true, union, update
 
-from groundwatch_core.errors import UnavailableError
+from groundwatch_core.errors import InputError, UnavailableError
 from groundwatch_core.keys import Keys
 from groundwatch_core.store import schema
 from groundwatch_core.store.admission import chunks, erasure_mark
 from groundwatch_core.store.audit import record_audit
+from groundwatch_core.store.columns import Hex
 from groundwatch_core.store.database import Database
 from groundwatch_core.store.stated import TARGET
 from groundwatch_core.store.verdicts import touch_hours
@@ -23,6 +24,8 @@ class Erasure(NamedTuple):
     turns: int
     users: set[str]  # pseudonyms
     conversations: set[str]
+    service: str | None  # None if no service was named, and none had the id
+    elsewhere: list[str]  # the other services that have the id
 
 
 def aliases(pseudonyms: Collection[str], service: str) -> list[str]:
@@ -77,40 +80,59 @@ class Forgetting:
         return expired
 
     def erase(
-        self, *, user: str | None = None, conversation: str | None = None, now: float, actor: str | None = None
+        self,
+        *,
+        user: str | None = None,
+        conversation: str | None = None,
+        service: str | None = None,
+        now: float,
+        actor: str | None = None,
     ) -> Erasure:
-        """Erase by real id. The conversations stay refused for good; a user may start new ones."""
+        """Erase by real id, in one service. The conversations stay refused for good; a user may start new ones."""
         users = set(self._keys.identifiers(USER, user)) if user else set()
         conversations = set(self._keys.identifiers(CONVERSATION, conversation)) if conversation else set()
-        turns, verdicts, said = schema.turns.c, schema.verdicts.c, schema.statements.c
         with self._database.write(alone=True) as connection:
-            conversations.update(connection.scalars(select(turns.conversation_id).where(turns.user_id.in_(users))))
-            # Scoring may be ahead of recording, and verdicts have no index by person.
-            theirs = verdicts.user_id.in_(users) | verdicts.conversation_id.in_(conversations)
-            scored = connection.execute(
-                delete(schema.verdicts)
-                .where(theirs)
-                .returning(verdicts.id, verdicts.conversation_id, verdicts.service, verdicts.observed)
-            ).all()
+            found = _conversations_by_service(connection, users, conversations)
+            service = _choose(service, found.keys())
+            conversations |= found.get(service or "", set())
+            ids, traces = self._delete(connection, conversations, service)
+            scoped = {_in_service(name, scope) for name in conversations for scope in (service, service and "")}
+            since_now = dict.fromkeys((_in_service(name, service) for name in users), now)
+            self._refuse(connection, since_now | dict.fromkeys(scoped | ids | traces, math.inf))
+            details = {"subject": USER if user else CONVERSATION, "service": service, "turns": len(ids)}
+            record_audit(connection, actor, "erase", details)
+        return Erasure(len(ids), users, conversations, service, sorted(found.keys() - {service}))
+
+    def _delete(
+        self, connection: Connection, conversations: set[str], service: str | None
+    ) -> tuple[set[str], set[str]]:
+        """Return the ids of the turns that went, and of the traces that have no turn left."""
+        turns, verdicts, said = schema.turns.c, schema.verdicts.c, schema.statements.c
+
+        def of_service(table: Table) -> ColumnElement[bool]:
+            return true() if service is None else table.c.service == service
+
+        ids: set[str] = set()
+        other = schema.turns.alias()
+        about_another_service = exists().where(other.c.id == TARGET, other.c.service != service)
+        for some in chunks(conversations):
+            theirs = delete(schema.verdicts).where(verdicts.conversation_id.in_(some), of_service(schema.verdicts))
+            scored = connection.execute(theirs.returning(verdicts.id, verdicts.service, verdicts.observed)).all()
             touch_hours(self._database, connection, ((row.service, row.observed) for row in scored), onward=True)
-            conversations.update(row.conversation_id for row in scored)
-            ids = {row.id for row in scored}
-            traces: set[str] = set()
-            for some in chunks(conversations):
-                rows = connection.execute(select(turns.id, turns.trace_id).where(turns.conversation_id.in_(some))).all()
-                ids.update(row.id for row in rows)
-                traces.update(row.trace_id for row in rows)
-                connection.execute(delete(schema.statements).where(said.conversation_id.in_(some)))
-                connection.execute(delete(schema.conversations).where(schema.conversations.c.id.in_(some)))
-            for some in chunks(ids):
-                about = said.trace_id.in_({turn_id[:32] for turn_id in some}) & TARGET.in_(some)
-                connection.execute(delete(schema.statements).where(about))
-                connection.execute(delete(schema.turns).where(turns.id.in_(some)))
-            for some in chunks(traces):  # a batch job's trace may hold other people's turns too
-                traces.difference_update(connection.scalars(select(turns.trace_id).where(turns.trace_id.in_(some))))
-            self._refuse(connection, dict.fromkeys(users, now) | dict.fromkeys(conversations | ids | traces, math.inf))
-            record_audit(connection, actor, "erase", {"subject": USER if user else CONVERSATION, "turns": len(ids)})
-        return Erasure(len(ids), users, conversations)
+            ids.update(row.id for row in scored)
+            recorded = select(turns.id).where(turns.conversation_id.in_(some), of_service(schema.turns))
+            ids.update(connection.scalars(recorded))
+            connection.execute(delete(schema.statements).where(said.conversation_id.in_(some), ~about_another_service))
+            counted = schema.conversations
+            connection.execute(delete(counted).where(counted.c.id.in_(some), of_service(counted)))
+        traces = {turn_id[:32] for turn_id in ids}
+        for some in chunks(ids):
+            about = said.trace_id.in_({turn_id[:32] for turn_id in some}) & TARGET.in_(some)
+            connection.execute(delete(schema.statements).where(about))
+            connection.execute(delete(schema.turns).where(turns.id.in_(some)))
+        for some in chunks(traces):  # a batch job's trace may hold other people's turns too
+            traces.difference_update(connection.scalars(select(turns.trace_id).where(turns.trace_id.in_(some))))
+        return ids, traces
 
     def scrub(self) -> None:
         """Finish an erasure by clearing its bytes out of the files."""
@@ -127,3 +149,28 @@ class Forgetting:
                 insert.on_conflict_do_update(index_elements=["mark"], set_={"until": insert.excluded.until}),
                 [{"mark": erasure_mark(name), "until": moment} for name, moment in until.items()],
             )
+
+
+def _conversations_by_service(connection: Connection, users: set[str], conversations: set[str]) -> dict[str, set[str]]:
+    # Both tables, since scoring may be ahead of recording, or behind it.
+    people = (schema.turns, schema.turns.c.user_id), (schema.verdicts, literal_column(schema.PERSON, Hex))
+    queries = (
+        select(table.c.service, table.c.conversation_id).where(
+            person.in_(users) if users else table.c.conversation_id.in_(conversations)
+        )
+        for table, person in people
+    )
+    found: dict[str, set[str]] = {}
+    for service, conversation in connection.execute(union(*queries)):
+        found.setdefault(service, set()).add(conversation)
+    return found
+
+
+def _choose(service: str | None, holders: Collection[str]) -> str | None:
+    """Two services may well number their users alike, so the same id need not be the same person."""
+    if service is None and len(holders) > 1:
+        raise InputError(
+            f"nothing was erased, since several services have that id: {', '.join(sorted(holders))}. "
+            "Name the service; if it is the same person in each, erase once for each"
+        )
+    return service or next(iter(holders), None)
