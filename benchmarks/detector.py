@@ -26,7 +26,7 @@ BEFORE, AFTER = 0.91, 0.84
 QUIET_DAYS, DAYS_AFTER = 45, 4  # of each stream with no fall, and with one
 WINDOWS = (2, 4, 8, 12, 24, 48, 72)  # hours; the constant threshold gets whichever serves it best
 SAMPLES = (0.05, 1.0)
-SETTINGS = AlertSettings()
+SETTINGS = AlertSettings.model_construct()
 
 
 @dataclass
@@ -61,7 +61,7 @@ class Case:
             return {"grounded": truth}
         good, bad = (np.flatnonzero(self.verdicts["label"] == label) for label in (True, False))
         rows = np.where(truth, random.choice(good, len(truth)), random.choice(bad, len(truth)))
-        return {name: column.to_numpy(float)[rows] for name, column in self.verdicts.drop(columns="label").items()}
+        return {name: self.verdicts[name].to_numpy(float)[rows] for name in self.verdicts.columns.drop("label")}
 
 
 def moving_rates(frame: pd.DataFrame, start: float, sample: float) -> Floats:

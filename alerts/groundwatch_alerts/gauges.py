@@ -6,6 +6,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from groundwatch_alerts import history
+from groundwatch_alerts.watches import rate_of
 from groundwatch_core.settings import Settings
 from groundwatch_core.store import Store
 
@@ -33,8 +34,7 @@ class AlertGauges(Collector):
         rates = GaugeMetricFamily("groundwatch_signal_baseline", "The rate that is held to be normal.", labels=signal)
         learning = GaugeMetricFamily("groundwatch_baseline_learning", "1 until a signal can alert.", labels=signal)
         for baseline in history.current_baselines(self._store):
-            # The detector follows the share of grounded answers, which groundwatch_signal_rate calls `grounded`.
-            names = [baseline.service, "grounded" if baseline.signal == "groundedness" else baseline.signal]
+            names = [baseline.service, rate_of(baseline.signal)]
             learning.add_metric(names, baseline.state == "learning")
             if baseline.state != "learning" and baseline.rate is not None:
                 rates.add_metric(names, baseline.rate)

@@ -46,9 +46,8 @@ def links(alert: Alert, settings: Settings) -> dict[str, str]:
 
 
 def console_url(settings: Settings) -> str:
-    return (settings.public_url or f"{'https' if settings.tls_cert else 'http'}://localhost:{settings.port}").rstrip(
-        "/"
-    )
+    scheme = "https" if settings.tls_cert else "http"
+    return (settings.public_url or f"{scheme}://localhost:{settings.port}").rstrip("/")
 
 
 def current_baselines(store: Store) -> list[Baseline]:

@@ -1,9 +1,10 @@
 """Each hour's counts, kept in memory and in the store, so that neither a tick nor a restart reads weeks of verdicts."""
 
 import base64
+import zlib
 from collections.abc import Mapping
-from typing import Any
 
+import msgspec
 import numpy as np
 
 from groundwatch_alerts import history
@@ -23,9 +24,8 @@ class Hours:
         self._held: dict[int, tuple[int, Tally]] = {}
 
     def counts(self, revisions: Mapping[int, int]) -> Tally:
-        """The counts of the hours that start at these times."""
-        for hour, revision in revisions.items():
-            self._held[hour] = self._hour(hour, revision)
+        """The counts of the hours that start at these times. Only those stay in memory."""
+        self._held = {hour: self._hour(hour, revision) for hour, revision in revisions.items()}
         return join(self._held[hour][1] for hour in sorted(revisions))
 
     def turns(self, hour: int) -> int:
@@ -33,7 +33,6 @@ class Hours:
         return _turns(self._held[hour][1]) if hour in self._held else 0
 
     def forget(self, hour: int) -> None:
-        self._held.pop(hour, None)
         self._store.state.delete(self._key(hour))
 
     def _hour(self, hour: int, revision: int) -> tuple[int, Tally]:
@@ -77,17 +76,18 @@ def _turns(counts: Tally) -> int:
     return int(max((groups[EVERYONE].counts[TRIALS].sum() for groups in counts.values()), default=0))
 
 
-def _pack(counts: Tally) -> list[Any]:
-    return [
-        [key, group, series.buckets.tolist(), base64.b64encode(series.counts.astype("<f8").tobytes()).decode()]
+def _pack(counts: Tally) -> str:
+    rows = [
+        (key, group, series.buckets.tolist(), series.counts.astype("<f8").tobytes())
         for key, groups in counts.items()
         for group, series in groups.items()
     ]
+    return base64.b64encode(zlib.compress(msgspec.msgpack.encode(rows))).decode()
 
 
-def _unpack(rows: list[Any]) -> Tally:
+def _unpack(packed: str) -> Tally:
     counts: Tally = {}
-    for key, group, buckets, packed in rows:
-        series = Series(np.array(buckets), np.frombuffer(base64.b64decode(packed), "<f8").reshape(WIDTH, -1))
+    for key, group, buckets, numbers in msgspec.msgpack.decode(zlib.decompress(base64.b64decode(packed))):
+        series = Series(np.array(buckets), np.frombuffer(numbers, "<f8").reshape(WIDTH, -1))
         counts.setdefault(Key(*key), {})[Group(*group)] = series
     return counts

@@ -86,14 +86,15 @@ class AlertsJob:
         hours = self._hours.setdefault(service, Hours(self._store, service))
         stop = max(time_of(bucket_of(now - _GRACE)), done.stop)
         changed = [hour for hour, revision in revisions.items() if done.revisions.get(hour) != revision]
-        # New turns mostly wait for their bucket to close. Late ones matter less, and cost more, the busier the service.
-        late = any(hour + 3600 < stop for hour in changed)
-        rested = now - done.ran >= min(sum(map(hours.turns, changed)) / 100 if late else _REST, _REST)
         # With no turns to look at, only the clock can end an alert or a time of learning, and that can wait an hour.
         silent = not changed and max(revisions, default=0) + 3600 <= done.stop
-        due = stop - done.stop >= (3600 if silent else 1)
-        if not due and len(accepted) == done.accepted and not (changed and rested):
-            return not changed
+        if stop - done.stop < (3600 if silent else 1) and len(accepted) == done.accepted:
+            # New turns wait for their bucket to close. Late ones matter less, and cost more, the busier the service.
+            seen = max(done.revisions.values(), default=0)
+            if not changed or not self._store.verdicts.changed(min(changed), int(stop), service, after=seen):
+                return True
+            if now - done.ran < min(sum(map(hours.turns, changed)) / 100, _REST):
+                return False
         # An acceptance ends an alert with its bucket, and whoever made it should not wait for that.
         until = max([stop, *(time_of(bucket_of(item.time) + 1) for item in accepted)])
         start = min([done.stop or stop, *changed, *(item.time for item in accepted[done.accepted :])])

@@ -18,7 +18,7 @@ from groundwatch_signals.running import RARE, RunningSums
 
 _BOUNDS = {"turn_duration_seconds": DURATION_BOUNDS, "turn_steps": STEP_BOUNDS}
 _REST_PER_SECOND_OF_WORK, _LONGEST_REST = 60, 60
-_FEW_TRIALS = 5000
+_FEW_TURNS = 5000
 _GROUPS = 20  # for each service and dimension
 
 
@@ -68,7 +68,7 @@ class RecentRates(Collector):
         began, minute = time.thread_time(), int(now // MINUTE * MINUTE)
         services = {value for label, value in self._store.totals.admitted() if label == "service"}
         table = self._running.read(minute - HOUR, minute + HOUR, minute - HOUR)
-        if table.empty or table[table["dimension"] == ""].groupby("signal")["trials"].sum().max() < _FEW_TRIALS:
+        if table.empty or table.loc[table["signal"] == "turns", "trials"].sum() < _FEW_TURNS:
             # Conversations that began before the hour would weigh on so few, and reading them all costs little.
             self._running = RunningSums(self._store, _summarise)
         last = GaugeMetricFamily("groundwatch_last_turn_timestamp_seconds", "The last scored turn.", labels=["service"])
@@ -108,7 +108,8 @@ class RecentRates(Collector):
 
 def _summarise(frame: pd.DataFrame) -> list[pd.DataFrame]:
     cuts = (sums(frame.assign(value=frame[name]), ["value"], "minute").assign(dimension=name) for name in DIMENSIONS)
-    return [sums(frame, step="minute").assign(dimension="", value=UNKNOWN), *cuts]
+    turns = frame.groupby(["minute", "service"]).size().reset_index(name="trials").assign(signal="turns")
+    return [pd.concat([sums(frame, step="minute"), turns]).assign(dimension="", value=UNKNOWN), *cuts]
 
 
 def _largest_groups(table: pd.DataFrame) -> pd.DataFrame:

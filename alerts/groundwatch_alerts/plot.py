@@ -11,7 +11,7 @@ from groundwatch_alerts.alert import Alert
 from groundwatch_alerts.detector import as_of, baselines, end_of, key_of
 from groundwatch_alerts.normal import dispersion
 from groundwatch_alerts.tally import EVENTS, EVERYONE, TRIALS, Key, Tally
-from groundwatch_alerts.watches import DAY, HISTORY, HOUR, SIGNALS, bucket_of, shown_rate, time_of
+from groundwatch_alerts.watches import DAY, HISTORY, HOUR, SIGNALS, bucket_of, rate_of, shown_rate, time_of
 from groundwatch_core.errors import InputError
 from groundwatch_core.times import format_time
 from groundwatch_signals import catalogue
@@ -38,7 +38,7 @@ def plot(counts: Tally, alerts: Sequence[Alert], path: Path) -> None:
         for alert in own:
             span = pd.to_datetime([alert.time, alert.ended or max(series["time"].max(), alert.time)], unit="s")
             axes.axvspan(*span, color=ALARM, alpha=0.08, linewidth=0)
-        title = catalogue.SIGNALS["grounded" if key.signal == "groundedness" else key.signal].title
+        title = catalogue.SIGNALS[rate_of(key.signal)].title
         axes.set_title(f"{key.service}: {title}", loc="left", fontsize=11, parse_math=False)
         axes.tick_params(labelbottom=True)
     try:

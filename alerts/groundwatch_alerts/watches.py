@@ -50,6 +50,11 @@ def time_of(bucket: int) -> float:
     return float(bucket * BUCKET_SECONDS)
 
 
+def rate_of(signal: str) -> str:
+    """The detector watches groundedness as the share of answers that are fully grounded."""
+    return "grounded" if signal == "groundedness" else signal
+
+
 def shown_rate(signal: str, event_rate: float) -> float:
     """Turn a rate of counted events into the rate that people read, or back."""
     return float(1 - event_rate if signal == "groundedness" else event_rate)

@@ -41,9 +41,13 @@ class Period:
 
     def drift(self, settings: Settings) -> dict[str, ShownDrift]:
         """At the period's end, or where its turns end if that is sooner, as it is for an ingested log."""
+        hours = self.hours()
+        return shown_drift(self.store, settings, min(max(hours) + 3600, self.end), self.service) if hours else {}
+
+    def hours(self) -> list[int]:
+        """The start of each that has verdicts."""
         activity = self.store.verdicts.activity(self.start)
-        ends = [hour + 3600 for name, hour in activity if hour < self.end and self.service in (None, name)]
-        return shown_drift(self.store, settings, min(max(ends), self.end), self.service) if ends else {}
+        return [hour for name, hour in activity if hour < self.end and self.service in (None, name)]
 
     @property
     def title(self) -> str:
@@ -120,7 +124,7 @@ def _group_name(cut: str, value: Any) -> str:
 def page(period: Period, settings: Settings) -> str:
     from groundwatch_signals.charts import rate_svg
 
-    hours = [hour for _, hour in period.store.verdicts.activity(period.start) if hour < period.end]
+    hours = period.hours()
     step = "hour" if max(hours, default=0) - min(hours, default=0) <= _HOURLY_UP_TO else "day"
     whole, timed, *cuts = period.rates((), [step], *([name] for name in DIMENSIONS))
     services = []

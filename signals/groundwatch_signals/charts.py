@@ -57,12 +57,14 @@ def draw_rate(axes: Axes, series: pd.DataFrame, marks: Sequence[Mark] = (), *, m
     axes.spines[:].set_visible(False)
 
 
-def rate_svg(
-    series: pd.DataFrame, marks: Sequence[Mark] = (), *, money: bool = False, size: tuple[float, float] = (5.6, 2.2)
-) -> str:
+def rate_svg(series: pd.DataFrame, *, money: bool, size: tuple[float, float]) -> str:
     figure = Figure(figsize=size)
     figure.subplots_adjust(left=0.65 / size[0], right=0.97, bottom=0.3 / size[1], top=0.96)
-    draw_rate(figure.subplots(), series, marks, money=money)
+    draw_rate(figure.subplots(), series, money=money)
+    return as_svg(figure)
+
+
+def as_svg(figure: Figure) -> str:
     picture = io.StringIO()
     figure.savefig(picture, format="svg", transparent=True, metadata={"Date": None, "Creator": None})
     return picture.getvalue()

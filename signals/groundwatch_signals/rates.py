@@ -25,19 +25,6 @@ _PARTS_HELD = 10
 PERIODS = {"hour": 3600, "day": 86400}
 
 
-def observations(frame: pd.DataFrame, signal: str) -> pd.DataFrame:
-    """The rows that count for a signal, with `successes` and `trials`.
-
-    For a rate over conversations, that is each one's first turn with the event, else its first turn.
-    """
-    successes, trials = _counts(frame, signal)
-    rows = frame.assign(successes=successes, trials=trials)[trials > 0]
-    if signal == "escalation":
-        rows = rows.sort_values(["successes", "time"], ascending=[False, True])
-        rows = rows.drop_duplicates(["service", "conversation_id"]).sort_index()
-    return rows
-
-
 def sums(frame: pd.DataFrame, by: Sequence[str] = (), step: str | None = None) -> pd.DataFrame:
     """A row for each service, value of `by`, measure and scorer, with the SUMS and the `last` time.
 

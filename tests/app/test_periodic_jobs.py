@@ -28,7 +28,7 @@ def rows_read(monkeypatch):
     monkeypatch.setattr(verdicts, "_ROWS_A_FRAME", 60)
     monkeypatch.setattr(verdicts, "_MOST_ROWS_TOGETHER", 120)
     monkeypatch.setattr(hours, "_WORTH_SAVING", 10)
-    monkeypatch.setattr(metrics, "_FEW_TRIALS", 10)
+    monkeypatch.setattr(metrics, "_FEW_TURNS", 10)
     return sizes
 
 
@@ -93,6 +93,16 @@ def test_a_job_reads_the_new_turns_and_their_conversations_and_then_nothing(stor
     rows_read.clear()
     job.tick(HOUR + 3500)
     assert sum(rows_read) == 0
+
+
+def test_turns_with_no_known_verdict_are_not_read_again_either(store, settings, rows_read):
+    unknown = make_verdict(dont_know=None, escalation=None, false_claim=None)
+    fill(store, settings, [make_turn(n, time=HOUR + n) for n in range(20)], [unknown] * 20)
+    rates = RecentRates(store)
+    for now in (HOUR + 100, HOUR + 200):
+        rates.tick(now)
+    assert sum(rows_read) == 20
+    assert [family.name for family in rates.collect() if family.samples] == ["groundwatch_last_turn_timestamp_seconds"]
 
 
 def test_an_id_that_stands_for_everybody_does_not_make_one_large_frame(store, settings, rows_read):

@@ -6,7 +6,7 @@ from statsmodels.stats.proportion import proportion_confint
 from groundwatch_core.errors import InputError
 from groundwatch_core.records import Conduct, Grounding, Verdict
 from groundwatch_core.store.schema import FLAGS
-from groundwatch_signals.rates import cut_rates, load_rates, observations, of_latest_scorer
+from groundwatch_signals.rates import cut_rates, load_rates, of_latest_scorer
 from tests.support.turns import START, fill, make_turn, make_verdict
 
 
@@ -40,9 +40,6 @@ def test_each_rate_is_over_its_own_unit_and_unknowns_stay_out(store, settings):
         "false_claim": (0, 4),
         "scored": (3, 4),
     }
-    for signal, expected in counts.items():
-        rows = observations(store.verdicts.frame(0, 2 * START), signal)
-        assert (rows["successes"].sum(), rows["trials"].sum()) == expected
 
 
 def test_scorers_are_never_pooled(store, settings):

@@ -1,12 +1,26 @@
 """Simulated verdicts, for the detector's tests and its benchmark."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from groundwatch_alerts.tally import EVENTS, EVERYONE, FIRST, QUIET, STRENGTH, TRIALS, WIDTH, Key, Series
+from groundwatch_alerts.tally import (
+    EVENTS,
+    EVERYONE,
+    FIRST,
+    QUIET,
+    STRENGTH,
+    TRIALS,
+    WIDTH,
+    Flags,
+    Floats,
+    Key,
+    Series,
+    Tally,
+)
 from groundwatch_alerts.watches import BUCKET_SECONDS
 from groundwatch_core.records import Claim, Conduct, Grounding, Header, Verdict
 from groundwatch_core.store.verdicts import Scored
@@ -28,7 +42,7 @@ class Traffic:
     likeness: float = 0.2
     likeness_kind: str = "urn"  # a turn repeats an earlier one; "chain": the last one; "mood": a normal effect
 
-    def __post_init__(self):
+    def __post_init__(self) -> None:
         self.random = random = np.random.default_rng(self.seed)
         begins = random.uniform(0, self.days * DAY, random.poisson(self.days * self.per_day / 3 * 1.7))
         begins = np.sort(begins[random.uniform(0, 1.7, len(begins)) < _busyness(self.start + begins)])
@@ -38,18 +52,18 @@ class Traffic:
         self.began = self.start + begins[self.conversation]
         self.time = self.began + self.place * random.uniform(20, 90, len(begins))[self.conversation]
 
-    def at(self, day):
+    def at(self, day: float) -> float:
         return self.start + day * DAY
 
-    def between(self, first, last=np.inf):
+    def between(self, first: float, last: float = np.inf) -> Flags:
         """The turns from one day to another."""
         return (self.time >= self.at(first)) & (self.time < self.at(last))
 
-    def each_conversation(self):
+    def each_conversation(self) -> Floats:
         """A uniform number for each turn, shared by its conversation."""
         return self.random.random(self.conversation[-1] + 1)[self.conversation]
 
-    def draw(self, rate):
+    def draw(self, rate: float | Floats) -> Flags:
         """True with the chance `rate`, one number or one a turn, give or take the wobble."""
         chance = np.clip(rate + self._wobble(), 0.0005, 0.9995)
         luck = self.random.random(len(self.time))
@@ -66,7 +80,7 @@ class Traffic:
             luck[rows] = np.where(self.random.random(len(rows)) < echo, luck[rows - back], luck[rows])
         return luck < chance
 
-    def frame(self, **columns):
+    def frame(self, **columns: Any) -> pd.DataFrame:
         frame = pd.DataFrame({"time": self.time, "conversation_id": self.conversation, "service": "shop", **columns})
         return frame[frame["time"] < self.at(self.days)]
 
@@ -88,11 +102,11 @@ def _busyness(time):
 class Flood(Traffic):
     """Too many turns to draw one by one: `time` holds buckets, and the turns in them are independent."""
 
-    def __post_init__(self):
+    def __post_init__(self) -> None:
         self.random = np.random.default_rng(self.seed)
         self.time = self.start + np.arange(0, self.days * DAY, BUCKET_SECONDS)
 
-    def tally(self, rate):
+    def tally(self, rate: float | Floats) -> Tally:
         trials = self.random.poisson(self.per_day * BUCKET_SECONDS / DAY * _busyness(self.time))
         events = self.random.binomial(trials, 1 - rate - self._wobble())
         counts = np.zeros((WIDTH, len(trials)))

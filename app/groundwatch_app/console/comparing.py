@@ -14,6 +14,7 @@ from groundwatch_app.console.summing import rest_after
 from groundwatch_core.store import Store
 
 _KEY = "console/shifts/"
+_SWEEP_SECONDS = 30
 _GROWING = 3 * 86400  # how long after an alert its "after" takes in new turns
 
 
@@ -32,11 +33,13 @@ class ComparingJob:
         self._store = store
         self._stopping = stopping
         self._bases: dict[str, str | None] = {}
-        self._rest_until = -math.inf
+        self._rest_until = self._next_sweep = -math.inf
 
     def tick(self, now: float) -> None:
         store, resting = self._store, now < self._rest_until
-        for alert in find_alerts(store):
+        if sweep := now >= self._next_sweep:  # the alerts that have ended pile up, and seldom change
+            self._next_sweep = now + _SWEEP_SECONDS
+        for alert in find_alerts(store, firing=not sweep):
             if alert.id not in self._bases:
                 self._bases[alert.id] = store.state.get(_KEY + alert.id, {}).get("basis")
             growing = alert.ended is None and now < alert.time + _GROWING

@@ -10,6 +10,7 @@ from groundwatch_alerts.alert import Alert
 from groundwatch_alerts.breakdown import Shift
 from groundwatch_alerts.history import find_alerts, get_alert
 from groundwatch_alerts.monitoring import runbook
+from groundwatch_alerts.watches import rate_of
 from groundwatch_app.console.comparing import saved_shifts
 from groundwatch_app.console.routing import Routes
 from groundwatch_app.console.trends import DAY, Trend, VersionChange
@@ -47,11 +48,6 @@ class Incident(Finding):
 
 def finding(alert: Alert) -> Finding:
     return Finding(alert.name, alert.summary, alert)
-
-
-def rate_of(signal: str) -> str:
-    """The detector watches groundedness as the share of answers that are fully grounded."""
-    return "grounded" if signal == "groundedness" else signal
 
 
 @routes.view("/incidents", "incidents.html")

@@ -5,7 +5,8 @@ import math
 from msgspec import Struct
 
 from groundwatch_alerts.history import current_baselines, find_alerts
-from groundwatch_app.console.incidents import Finding, finding, rate_of
+from groundwatch_alerts.watches import rate_of
+from groundwatch_app.console.incidents import Finding, finding
 from groundwatch_app.console.periods import Chosen, Period
 from groundwatch_app.console.routing import Routes
 from groundwatch_app.console.summing import STATE

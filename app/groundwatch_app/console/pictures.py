@@ -1,6 +1,5 @@
 """Charts. Each is a request of its own, so that a page never waits for the drawing."""
 
-import io
 import threading
 from datetime import UTC, datetime
 from functools import cache
@@ -11,7 +10,7 @@ import pandas as pd
 from fastapi import HTTPException, Query, Response
 
 from groundwatch_alerts.history import find_alerts
-from groundwatch_app.console.incidents import rate_of
+from groundwatch_alerts.watches import rate_of
 from groundwatch_app.console.routing import Routes, Word
 from groundwatch_app.console.trends import Trend
 from groundwatch_app.console.visit import Viewer
@@ -72,11 +71,11 @@ def _draw(
     inches: tuple[float, float],
     *,
     money: bool,
-) -> bytes:
+) -> str:
     from matplotlib.dates import AutoDateLocator
     from matplotlib.figure import Figure
 
-    from groundwatch_signals.charts import INK, LINE, draw_rate
+    from groundwatch_signals.charts import INK, LINE, as_svg, draw_rate
 
     figure = Figure(figsize=inches)
     figure.subplots_adjust(left=0.62 / inches[0], right=1 - 0.26 / inches[0], bottom=0.28 / inches[1], top=0.96)
@@ -97,9 +96,7 @@ def _draw(
             axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
         axes.xaxis.set_major_locator(AutoDateLocator(minticks=2, maxticks=round(inches[0]) + 2))  # type: ignore[no-untyped-call]
         axes.xaxis.set_major_formatter(_tick)
-    picture = io.BytesIO()
-    figure.savefig(picture, format="svg", transparent=True, metadata={"Date": None, "Creator": None})
-    return picture.getvalue()
+    return as_svg(figure)
 
 
 def _tick(days: float, _: float) -> str:

@@ -69,8 +69,7 @@ class Story:
     def _send(self, seed: int, change_at: float | None) -> None:
         service, clock = self._service, Clock()
         assert service.collector
-        token = service.settings.token.get_secret_value() if service.settings.token else None
-        gw.init(SERVICE, endpoint=service.collector.url, token=token, clock=clock)
+        gw.init(SERVICE, endpoint=service.collector.url, clock=clock)
         total = sum(len(conversation.messages) for conversation in conversations(self._end, seed))
         with tqdm(total=total, desc="Scoring", unit=" answers", mininterval=1, leave=False, smoothing=0) as progress:
             try:
