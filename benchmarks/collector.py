@@ -7,29 +7,18 @@ two requests share a write to disk.
 """
 
 import argparse
-import base64
 import gzip
-import json
 import runpy
 import tempfile
 from collections.abc import Callable
 from typing import Any
 
 import grpc
-from google.protobuf.json_format import MessageToDict
 
+from benchmarks.loads import as_json
 from benchmarks.scale import cpu_seconds
-from groundwatch_core.otlp import decode
 from tests.support import SECRET
 from tests.support.service import Service
-
-
-def as_json(body: bytes) -> bytes:
-    request = MessageToDict(decode("traces", body, False), use_integers_for_enums=True)
-    for span in request["resourceSpans"][0]["scopeSpans"][0]["spans"]:
-        for key in span.keys() & {"traceId", "spanId", "parentSpanId"}:
-            span[key] = base64.b64decode(span[key]).hex()
-    return json.dumps(request, ensure_ascii=False).encode()
 
 
 def main() -> None:

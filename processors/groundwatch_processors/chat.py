@@ -43,7 +43,9 @@ _LIST_KEYS = ("messages", "choices", "generations", "contents", "candidates")
 _MEDIA = re.compile(r"(?<![a-z])(?:image|file|audio|video|blob|uri|media|binary)")
 _KEYED_MEDIA = {"image", "image_url", "video", "document", "inline_data", "inlineData", "file_data", "fileData"}
 _MEDIA_DATA = ("source", "data", "image_url", "file_data", "base64")
-_THINKING = re.compile(r"\s*<think(?:ing)?>.*?</think(?:ing)?>\s*", re.DOTALL)
+# What a reasoning model or a ReAct agent writes before its answer.
+_THINKING = re.compile(r"\s*+(?:<think(?:ing)?>.*?</think(?:ing)?>|Thought:.*?\n(?:Final )?Answer:)\s*", re.DOTALL)
+_PARTS_AS_TEXT = '[{"'  # some libraries write a list of parts as JSON text
 _MAX_WRAPPERS = 6
 
 
@@ -82,26 +84,8 @@ def role_of(name: Any) -> Role | None:
 def read_entries(value: Any, role: Role) -> list[Entry]:
     """Read messages, parsed or as JSON text. `role` is that of bare text, and of a message that names none."""
     entries: list[Entry] = []
-    value = parse(value)
-    if type(value) is list and value and type(value[0]) is dict and "role" in value[0]:
-        for message in value:
-            if entry := _one_text(message):
-                entries.append(entry)
-            else:
-                _collect(message, role, entries, 1)
-    else:
-        _collect(value, role, entries, 0)
+    _collect(parse(value), role, entries, 0)
     return entries
-
-
-def _one_text(message: Any) -> Entry | None:
-    """The conventions' message with a single text, which most messages are, at a third of the cost."""
-    try:
-        role, (part,) = _ROLES[message["role"]], message["parts"]
-        text = part["content"] if part["type"] == "text" and role != "tool" else None
-    except (KeyError, TypeError, ValueError):
-        return None
-    return Entry(role, _said(role, text)) if type(text) is str else None
 
 
 def last_question(entries: list[Entry]) -> int:
@@ -122,44 +106,62 @@ def last_reply(entries: list[Entry]) -> str | None:
 def _collect(value: Any, role: Role, entries: list[Entry], depth: int) -> None:
     if type(value) is str:
         if value:
-            entries.append(_entry(role, value))
+            entries.append(Entry(role, _said(role, value)))
     elif depth > _MAX_WRAPPERS:
         return
     elif isinstance(value, dict):
-        if (inner := _unwrapped(value)) is not None:
+        if "role" not in value and (inner := _unwrapped(value)) is not None:
             _collect(inner, role_of(value.get("type")) or role, entries, depth + 1)
         elif entry := _message(value, role):
             entries.append(entry)
-    elif isinstance(value, list | tuple):
+    elif isinstance(value, (list, tuple)):
         if len(value) == 2 and (named := role_of(value[0])):
             entries.append(_entry(named, value[1]))
         elif _are_parts(value):
             entries.append(_entry(role, value))
         else:
             for item in value:
-                _collect(item, role, entries, depth + 1)
+                if type(item) is dict and (entry := _only_text(item)):
+                    entries.append(entry)
+                else:
+                    _collect(item, role, entries, depth + 1)
+
+
+def _only_text(message: dict[str, Any]) -> Entry | None:
+    """A message that is a role and one text, as most are."""
+    try:
+        role = _ROLES[message["role"]]
+        if "parts" in message:
+            (part,) = message["parts"]
+            text = part["content"] if part["type"] == "text" else None
+        else:
+            text = message["content"] if len(message) == 2 else None
+    except (KeyError, TypeError, ValueError):
+        return None
+    if type(text) is not str or role == "tool" or text.startswith(_PARTS_AS_TEXT):
+        return None
+    return Entry(role, _said(role, text))
 
 
 def _are_parts(value: Any) -> bool:
     """Whether a list is one message's parts, and not messages or data."""
-    if not isinstance(value, list | tuple) or not value or type(value[0]) is not dict or "role" in value[0]:
+    if not isinstance(value, (list, tuple)) or not value or type(value[0]) is not dict or "role" in value[0]:
         return False
     kinds = [label(item.get("type")) if type(item) is dict and "role" not in item else None for item in value]
     return None not in kinds and not _TELLING_PARTS.isdisjoint(kinds)
 
 
 def _unwrapped(value: dict[str, Any]) -> Any:
-    if "role" in value:
-        return None
     for key in _LIST_KEYS:
-        if isinstance(inner := value.get(key), list):
+        if key in value and isinstance(inner := value[key], list):
             return inner if key in ("messages", "contents") else inner[:1]
     if value.get("object") == "response":
         return value.get("output")
-    for key in ("message", "data", "content", *(("kwargs",) if "lc" in value else ())):
+    for key in ("message", "data", "content", "output", *(("kwargs",) if "lc" in value else ())):
         if isinstance(inner := value.get(key), dict):
             return inner
-    return None
+    # A completion of plain text, from a provider or from LangChain.
+    return value.get("text") if "finish_reason" in value or "generation_info" in value else None
 
 
 def _message(message: dict[str, Any], default: Role) -> Entry | None:
@@ -172,12 +174,10 @@ def _message(message: dict[str, Any], default: Role) -> Entry | None:
         if role is None and (kind not in (None, "message") or not message.keys() & {"content", "parts", "tool_calls"}):
             return None
     content = first(message, "parts", "content", "blocks", "contents", "text", "value", "refusal")
-    if type(content) is str and content.startswith('[{"') and role != "tool":
-        parts = parse(content)  # some libraries write a list of parts as JSON text
+    if type(content) is str and content.startswith(_PARTS_AS_TEXT) and role != "tool":
+        parts = parse(content)
         content = parts if _are_parts(parts) else content
     entry = _entry(role or default, content)
-    if len(message) == 2 and content is not None and role and role != "tool":
-        return entry
     extra = message.get("additional_kwargs")
     if isinstance(extra, dict):
         message = extra | {key: item for key, item in message.items() if item}
@@ -193,7 +193,7 @@ def _message(message: dict[str, Any], default: Role) -> Entry | None:
 
 
 def _entry(role: Role, content: Any) -> Entry:
-    if not isinstance(content, list | tuple):
+    if not isinstance(content, (list, tuple)):
         return Entry(role, _said(role, content if type(content) is str else _scalar(content)))
     texts: list[str] = []
     calls: list[Call] = []
@@ -250,7 +250,7 @@ def _scalar(content: Any) -> str:
 
 
 def _said(role: Role, text: str) -> str:
-    if role == "assistant" and "<think" in text[:20] and (thinking := _THINKING.match(text)):
+    if role == "assistant" and (thinking := _THINKING.match(text)):
         text = text[thinking.end() :]
     return clean(text)
 

@@ -21,6 +21,7 @@ MAX_PAST_EVIDENCE = 400
 _MAX_INSTRUCTION_CHARS = 500
 _MAX_REQUEST_CHARS = 200
 _MIN_ECHO_CHARS = 20
+_MAX_QUOTED_DOCUMENTS = 100
 _TEXT_KEYS = ("content", "text", "page_content", "pageContent", "document", "chunk", "passage", "snippet", "body")
 _LIST_KEYS = ("documents", "docs", "results", "nodes", "matches", "hits", "chunks", "passages", "sources", "output")
 _WRAPPER_KEYS = ("document", "node", "kwargs", "payload", "_source", "text_resource", "metadata")
@@ -46,8 +47,8 @@ def read_documents(value: Any) -> list[Evidence] | None:
     if not isinstance(value, list):
         return None
     # Chroma answers a batch of queries, and LangChain pairs each document with its score.
-    items = (inner for item in value for inner in (item if isinstance(item, list | tuple) else (item,)))
-    return [_document(item) for item in items if isinstance(item, str | dict)]
+    items = [inner for item in value for inner in (item if isinstance(item, (list, tuple)) else (item,))]
+    return [_document(item) for item in items if isinstance(item, (str, dict))]
 
 
 def _document(item: str | dict[str, Any]) -> Evidence:
@@ -83,8 +84,10 @@ class Past:
             if entry.text and (entry.role == "user" or entry.role == "assistant"):
                 self.messages.append(Message(entry.role, text := entry.text[:MAX_MESSAGE_CHARS]))
                 self.evidence.append(Evidence(text, "history", entry.role))
-            self.evidence.extend(Evidence(text, "history", "document") for text in entry.attached)
-            self._tool_names.update((call.id, call.name) for call in entry.calls)
+            for text in entry.attached:
+                self.evidence.append(Evidence(text, "history", "document"))
+            for call in entry.calls:
+                self._tool_names[call.id] = call.name
             for result in entry.results:
                 self.has_results = True
                 name = result.name or self._tool_names.get(result.id, UNNAMED)
@@ -184,7 +187,7 @@ def _without(texts: Sequence[str], documents: Sequence[Evidence]) -> list[str]:
     """The prompt's texts without the marked documents, which would else be stored and searched twice."""
     rest = []
     for text in texts:
-        for document in documents[:100]:
+        for document in documents[:_MAX_QUOTED_DOCUMENTS]:
             # Looking for its opening words is several times faster than looking for all of it.
             at = text.find(document.text[:_MIN_ECHO_CHARS]) if len(document.text) >= _MIN_ECHO_CHARS else -1
             if at >= 0 and (text.startswith(document.text, at) or (at := text.find(document.text, at)) >= 0):

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
 
 from groundwatch_core.records import Turn
 from groundwatch_core.settings.traces import Price
@@ -18,7 +20,7 @@ _PRICE_PERIOD = 1800  # seconds; some providers change their prices on the half 
 Tiers = tuple[tuple[int, Price], ...]  # the price past each number of input tokens, the highest first
 
 
-class Usage(NamedTuple):
+class Usage(Struct, gc=False):
     input: int  # cached and written ones included
     output: int  # reasoning included
     cached: int = 0

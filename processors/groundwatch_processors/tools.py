@@ -13,10 +13,12 @@ from groundwatch_core.records import Outcome, ToolCall
 from groundwatch_core.settings.traces import TraceSettings
 from groundwatch_processors.chat import UNNAMED, Entry, flags_error
 from groundwatch_processors.outcomes import MAX_REASON_CHARS, infer_outcome, spaced
-from groundwatch_processors.values import as_text, parse_payload, storable
+from groundwatch_processors.values import as_text, parse_payload, python_literal, storable
 
 MAX_VALUE_CHARS = 200_000
 _MAX_WRAPPERS = 4
+# How Python prints LangChain's message with a tool's result.
+_PRINTED_MESSAGE = re.compile(r"""(?:ToolMessage\()?content=('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")""")
 
 
 class Use(Struct, gc=False):
@@ -86,6 +88,8 @@ def _capped(use: Use, value: Any) -> Any:
 def bare_arguments(value: Any) -> Any:
     """Arguments without the `args` and `kwargs` that decorators put around them."""
     value = parse_payload(value)
+    if isinstance(value, dict) and "input_str" in value and "metadata" in value:  # those of a LangChain callback
+        return value.get("inputs") or parse_payload(value["input_str"])
     if isinstance(value, dict) and value and value.keys() <= {"args", "kwargs"}:
         args, kwargs = value.get("args") or [], value.get("kwargs") or {}
         if isinstance(args, list) and isinstance(kwargs, dict) and not (args and kwargs):
@@ -106,7 +110,10 @@ def bare_result(value: Any) -> tuple[Any, bool]:
 
 
 def _inside(value: Any) -> Any:
-    if isinstance(value, list):
+    if type(value) is str:
+        if (printed := _PRINTED_MESSAGE.match(value)) and "tool_call_id=" in value[printed.end() :]:
+            return python_literal(printed[1])
+    elif isinstance(value, list):
         if value and all(isinstance(block, dict) and _is_text_block(block) for block in value):
             return "\n".join(block.get("text") or block.get("content") or "" for block in value)
     elif isinstance(value, dict):

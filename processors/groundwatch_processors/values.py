@@ -41,13 +41,18 @@ def parse_payload(value: Any) -> Any:
         return value
     if value in ("true", "false"):
         return value == "true"
-    if value.startswith(("{'", "[{'", "['")) and len(value) <= _MAX_REPR_CHARS:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return ast.literal_eval(value)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            pass
-    return value
+    return python_literal(value) if value.startswith(("{'", "[{'", "['")) else value
+
+
+def python_literal(text: str) -> Any:
+    """The value that Python's `repr` wrote, or the text as it is."""
+    if len(text) > _MAX_REPR_CHARS:
+        return text
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return text
 
 
 def storable(value: Any, depth: int = 0) -> Any:
@@ -64,10 +69,10 @@ def storable(value: Any, depth: int = 0) -> Any:
         return value if math.isfinite(value) else str(value)
     if depth >= MAX_DEPTH:
         return "(nested too deeply)"
-    if isinstance(value, Mapping):
-        return {clean(str(key)): storable(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [storable(item, depth + 1) for item in value]
+    if isinstance(value, (dict, Mapping)):
+        return {clean(str(key)): storable(item, depth + 1) for key, item in value.items()}
     return f"({len(value)} bytes)" if isinstance(value, bytes) else clean(str(value))
 
 
@@ -91,12 +96,12 @@ def count(value: Any) -> int | None:
             value = float(re.sub(r"\D", "", value) if _GROUPED.fullmatch(value) else value.replace(",", "."))
         except ValueError:
             return None
-    return int(value) if type(value) in (int, float) and 0 <= value < 10**9 else None
+    return int(value) if value is not None and type(value) in (int, float) and 0 <= value < 10**9 else None
 
 
 def first(fields: Mapping[str, Any], *names: str) -> Any:
     """The first of the named fields that has a value."""
     for name in names:
-        if (value := fields.get(name)) is not None:
+        if name in fields and (value := fields[name]) is not None:
             return value
     return None

@@ -183,3 +183,31 @@ def test_the_service_is_the_anchors():
 )
 def test_upstream_sampling(options, rate):
     assert one_turn(agent(1, **options)).upstream_sample_rate == rate
+
+
+def test_a_failing_helper_that_was_given_an_object_is_no_turn():
+    helper = {"openinference.span.kind": "CHAIN", "input.value": '{"memory": "Memory(token_limit=3000, blocks=[])"}'}
+    assert assemble(span(1, 0, helper, error="the stream broke")) == []
+
+
+def test_a_react_agents_thought_is_not_its_answer():
+    assert one_turn(chat(1, reply="Thought: I can answer now.\nAnswer: Abrimos a las 9.")).answer == "Abrimos a las 9."
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        '{"object": "text_completion", "choices": [{"text": "Buenas", "index": 0, "finish_reason": "stop"}]}',
+        '{"generations": [[{"text": "Buenas", "generation_info": null, "type": "Generation"}]]}',
+        '{"output": {"message": {"role": "assistant", "content": [{"text": "Buenas"}]}}, "stopReason": "end_turn"}',
+    ],
+)
+def test_the_answer_in_a_providers_raw_response(response):
+    assert one_turn(chat(1, reply=None, more={"output.value": response})).answer == "Buenas"
+
+
+def test_logged_messages_count_once_when_a_request_and_its_retry_are_stored_as_one():
+    told = [("user", "Hola", 1), ("assistant", "Buenas", 2), ("user", "Sí", 3)]
+    logs = request(*(log(f"gen_ai.{role}.message", 1, body={"content": text}, at=at) for role, text, at in told))
+    logs.MergeFromString(logs.SerializeToString())
+    assert [message.text for message in one_turn(chat(1, 0, None, "Vale"), logs).history] == ["Hola", "Buenas"]

@@ -20,12 +20,13 @@ def command(files: tuple[str, ...], service: str | None, settings: Settings) -> 
 
     from groundwatch_app.batches import BadRows, batched
     from groundwatch_app.pipeline import Scoring, make_recorder
+    from groundwatch_core.errors import InputError
     from groundwatch_core.records import Turn
     from groundwatch_core.store import open_store
     from groundwatch_processors.inputs import read_inputs
     from groundwatch_processors.privacy import Pseudonymiser
 
-    bad_rows, read, new = BadRows(), 0, 0
+    bad_rows, unreadable, read, new = BadRows(), None, 0, 0
     with (
         open_store(settings) as store,
         tqdm(desc="Reading", unit=" records", delay=1, mininterval=1) as reading,
@@ -36,13 +37,18 @@ def command(files: tuple[str, ...], service: str | None, settings: Settings) -> 
         pseudonymiser.load()
         recorder, scoring = make_recorder(store, settings, pseudonymiser), Scoring(store, settings, pseudonymiser)
         read_items = read_inputs(files, settings, store.keys, bad_rows.report, service=service, on_read=reading.update)
-        for items in batched(read_items, settings, lambda item: len(msgspec.msgpack.encode(item))):
-            reading.close()
-            turns = sorted((item for item in items if isinstance(item, Turn)), key=lambda turn: turn.time)
-            new += recorder.record(items, time.time())
-            scoring.save(scoring.score(scoring.unscored(turns)))
-            read += len(turns)
-            storing.update(len(turns))
+        try:
+            for items in batched(read_items, settings, lambda item: len(msgspec.msgpack.encode(item))):
+                reading.close()
+                turns = sorted((item for item in items if isinstance(item, Turn)), key=lambda turn: turn.time)
+                new += recorder.record(items, time.time())
+                scoring.save(scoring.score(scoring.unscored(turns)))
+                read += len(turns)
+                storing.update(len(turns))
+        except InputError as error:
+            unreadable = error
         scoring.close(finish=True)
     click.echo(f"Read {read:,} turns; {new:,} were new.", err=True)
+    if unreadable:
+        raise unreadable
     bad_rows.raise_if_any()

@@ -1,9 +1,10 @@
 """Attributes into fields, by the dialects' tables. An attribute that no table names is never decoded."""
 
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
+from msgspec import Struct
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 
 from groundwatch_core.settings.traces import TraceSettings
@@ -12,11 +13,14 @@ from groundwatch_processors.dialects.table import ANY_VALUE, Dialect
 from groundwatch_processors.spans.observation import Kind
 
 _HIDDEN = "__REDACTED__"  # what OpenInference writes in place of content
+_LISTS = {prefix: field for dialect in DIALECTS for prefix, field in dialect.lists.items()}
 _LIST_WRAPPERS = {"message", "message_content", "tool_call", "document"}
 _MAX_LIST_PATH = 8
+_KEYS_REMEMBERED, _MAX_KEY_CHARS = 8192, 200
 
 
-class Mark(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Mark:
     """An attribute's word on what its span is."""
 
     rank: int
@@ -24,95 +28,115 @@ class Mark(NamedTuple):
     dialect: Dialect
 
 
-class _Slot(NamedTuple):
-    field: str | None
+class _Field(Struct):
+    name: str
     rank: int
-    kinds: Mapping[object, Kind]
-    dialect: Dialect
+
+
+class _Marker(Struct):
+    marks: Mapping[object, Mark]  # by the attribute's value
+
+    def mark_for(self, value: object) -> Mark | None:
+        return None if type(value) in (list, dict) else self.marks.get(value) or self.marks.get(ANY_VALUE)
+
+
+class _Leaf(Struct):
+    """A place in a list that is spelled out: `llm.input_messages.2.message.role` is "role" under ("input", 2)."""
+
+    path: tuple[str | int, ...]
+    name: str | int
+
+
+class _Meanings(dict[str, _Field | _Marker | _Leaf | None]):
+    """What each attribute key means. One that is in no table is worked out once."""
+
+    def __missing__(self, key: str) -> _Leaf | None:
+        meaning = _leaf(key)
+        if len(self) < _KEYS_REMEMBERED and len(key) <= _MAX_KEY_CHARS:
+            self[key] = meaning
+        return meaning
 
 
 def plain_value(value: AnyValue) -> Any:
     which = value.WhichOneof("value")
     if which == "array_value":
-        return [plain_value(item) for item in value.array_value.values]
+        return [item.string_value or plain_value(item) for item in value.array_value.values]
     if which == "kvlist_value":
         return plain_values(value.kvlist_value.values)
     return getattr(value, which) if which else None
 
 
 def plain_values(attributes: Iterable[KeyValue]) -> dict[str, Any]:
-    return {attribute.key: plain_value(attribute.value) for attribute in attributes}
+    return {attribute.key: (holder := attribute.value).string_value or plain_value(holder) for attribute in attributes}
 
 
 class AttributeReader:
     def __init__(self, settings: TraceSettings) -> None:
-        self._slots: dict[str, _Slot] = {}
-        self._lists = {prefix: field for dialect in DIALECTS for prefix, field in dialect.lists.items()}
-        self._prefixes = tuple(self._lists)
-        self._add("own_conversation_id", settings.conversation_keys, DIALECTS[0])
-        self._add("own_user_id", settings.user_keys, DIALECTS[0])
+        self._meanings = _Meanings()
+        self._add("own_conversation_id", settings.conversation_keys)
+        self._add("own_user_id", settings.user_keys)
         for dialect in DIALECTS:
             for key, kinds in dialect.kinds.items():
-                self._slots[key] = _Slot(None, len(self._slots), kinds, dialect)
+                marks = {value: Mark(len(self._meanings), kind, dialect) for value, kind in kinds.items()}
+                self._meanings[key] = _Marker(marks)
             for field, keys in dialect.fields.items():
-                self._add(field, keys, dialect)
+                self._add(field, keys)
 
-    def _add(self, field: str, keys: Iterable[str], dialect: Dialect) -> None:
+    def _add(self, field: str, keys: Iterable[str]) -> None:
         for key in keys:
-            self._slots.setdefault(key, _Slot(field, len(self._slots), {}, dialect))
+            self._meanings.setdefault(key, _Field(field, len(self._meanings)))
 
-    def read(self, attributes: Iterable[KeyValue]) -> tuple[dict[str, Any], list[Mark]]:
+    def read(self, attributes: Iterable[KeyValue]) -> tuple[dict[str, Any], tuple[Mark, ...]]:
         fields: dict[str, Any] = {}
         ranks: dict[str, int] = {}
         marks: list[Mark] = []
-        listed: list[KeyValue] = []
-        find = self._slots.get
+        trees: dict[Any, Any] = {}
+        meanings = self._meanings
         for attribute in attributes:
-            slot = find(key := attribute.key)
-            if slot is None:
-                if key.startswith(self._prefixes):
-                    listed.append(attribute)
+            if (meaning := meanings[attribute.key]) is None:
                 continue
             holder = attribute.value
-            value = holder.string_value or plain_value(holder)
-            field, rank, kinds, dialect = slot
-            if field is None:
-                if not isinstance(value, list | dict) and (kind := kinds.get(value) or kinds.get(ANY_VALUE)):
-                    marks.append(Mark(rank, kind, dialect))
-            elif value is not None and value != "" and value != _HIDDEN and ranks.get(field, rank) >= rank:
-                fields[field], ranks[field] = value, rank
-        if listed:
-            fields = self._spelled_out(listed) | fields
-        return fields, marks
-
-    def _spelled_out(self, attributes: list[KeyValue]) -> dict[str, Any]:
-        trees: dict[Any, Any] = {}
-        for attribute in attributes:
-            path = _path(attribute.key, self._prefixes)
-            if path is None or (value := plain_value(attribute.value)) == _HIDDEN:
+            value: Any = holder.string_value or holder.int_value or plain_value(holder)
+            if value is None or value == _HIDDEN:
                 continue
-            node = trees.setdefault(self._lists[str(path[0])], {})
-            for step in path[1:-1]:
-                node = node.setdefault(step, {})
-                if type(node) is not dict:
-                    break
-            else:
-                node[path[-1]] = value
-        return {field: _as_lists(tree) for field, tree in trees.items()}
+            if type(meaning) is _Field:
+                name = meaning.name
+                if value != "" and (name not in ranks or ranks[name] >= meaning.rank):
+                    fields[name], ranks[name] = value, meaning.rank
+            elif type(meaning) is _Leaf:
+                _plant(trees, meaning, value)
+            elif type(meaning) is _Marker and (mark := meaning.mark_for(value)):
+                marks.append(mark)
+        for name, tree in trees.items():
+            fields.setdefault(name, _as_lists(tree))
+        return fields, tuple(marks)
 
 
-@lru_cache(maxsize=8192)
-def _path(key: str, prefixes: tuple[str, ...]) -> tuple[str | int, ...] | None:
-    """`llm.input_messages.2.message.role` as its prefix, 2 and "role"."""
-    prefix = next(prefix for prefix in prefixes if key.startswith(prefix))
-    words = key[len(prefix) :].split(".", _MAX_LIST_PATH)
-    steps = [int(word) if word.isdecimal() and len(word) < 10 else word for word in words if word not in _LIST_WRAPPERS]
-    return (prefix, *steps) if steps and type(steps[0]) is int else None
+def _leaf(key: str) -> _Leaf | None:
+    for prefix, field in _LISTS.items():
+        if key.startswith(prefix):
+            words = [word for word in key[len(prefix) :].split(".", _MAX_LIST_PATH) if word not in _LIST_WRAPPERS]
+            steps = [int(word) if word.isdecimal() and len(word) < 10 else word for word in words]
+            return _Leaf((field, *steps[:-1]), steps[-1]) if steps and type(steps[0]) is int else None
+    return None
 
 
-def _as_lists(node: Any) -> Any:
-    if type(node) is not dict:
-        return node
-    if node and all(type(key) is int for key in node):
-        return [_as_lists(node[key]) for key in sorted(node)]
-    return {str(key): _as_lists(value) for key, value in node.items()}
+def _plant(node: dict[Any, Any], leaf: _Leaf, value: Any) -> None:
+    for step in leaf.path:
+        if step not in node:
+            node[step] = {}
+        node = node[step]
+        if type(node) is not dict:
+            return
+    node[leaf.name] = value
+
+
+def _as_lists(node: dict[Any, Any]) -> Any:
+    """The tree with a list in place of each node that has numbered children."""
+    numbers = []
+    for key, child in node.items():
+        if type(child) is dict:
+            node[key] = _as_lists(child)
+        if type(key) is int:
+            numbers.append(key)
+    return [node[number] for number in sorted(numbers)] if numbers else node

@@ -1,10 +1,9 @@
 """One group of spans into a Turn."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from groundwatch import attributes
-from groundwatch_core.records import Evidence, GuardDecision, Step, Turn
+from groundwatch_core.records import Evidence, GuardDecision, Outcome, Step, Turn
 from groundwatch_core.settings.traces import TraceSettings
 from groundwatch_processors.chat import read_entries
 from groundwatch_processors.evidence import Past, Retrieved, read_documents, set_evidence
@@ -41,6 +40,8 @@ class TurnBuilder:
             answer=exchange.answer,
             error=exchange.error,
         )
+        if turn.error is None and above and group.unfinished:  # a tool that is not traced ended the request
+            turn.error = next((span.error for span in above if span.error), None)
         set_labels(turn, anchor, [*spans, *above], self._settings)
         self._set_usage(turn, spans, calls, exchange.call)
         uses = find_uses(spans, calls, exchange.question)
@@ -121,7 +122,7 @@ def _retrieve(turn: Turn, spans: Sequence[Observation]) -> Retrieved | None:
         if owner is None and span.kind == "retrieval":
             owner = span.span_id
             name = label(span.fields.get("source")) or label(span.name.removeprefix("retrieval ")) or "retrieval"
-            outcome: Any = "failed" if span.error else "ok"
+            outcome: Outcome = "failed" if span.error else "ok"
             turn.steps.append(Step("retrieval", name, span.start - turn.time, span.end - span.start, outcome))
         if owner is not None:
             outermost[span.span_id] = owner

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from groundwatch_processors.chat import last_reply
 from groundwatch_processors.spans.content import has_content, reply_of
-from groundwatch_processors.spans.observation import Kind, Observation
+from groundwatch_processors.spans.observation import Kind, Observation, in_order
 
 _USAGE = ("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens", "reasoning_tokens")
 _CONTENT = (("input", "raw_input", "system"), ("output", "raw_output"))
@@ -58,7 +58,7 @@ def _enclosing(spans: Sequence[Observation], kind: Kind) -> dict[bytes, Observat
 
 def _side_by_side(spans: list[Observation]) -> list[Copies]:
     calls: list[Copies] = []
-    for span in sorted(spans, key=lambda span: (span.start, span.span_id)):
+    for span in sorted(spans, key=in_order):
         twins = [copies for copies in calls[-_NEIGHBOURS:] if all(_same_call(span, other) for other in copies)]
         if twins:
             copies = min(twins, key=lambda copies: abs(copies[0].end - span.end))
@@ -134,8 +134,8 @@ def _merged(copies: Copies) -> Observation:
     best = copies[0]
     if len(copies) == 1:
         return best
-    fields = {}
-    for span in reversed(copies):
+    fields = dict(copies[-1].fields)
+    for span in copies[-2::-1]:
         fields.update({name: value for name, value in span.fields.items() if value or name not in fields})
     served = (span.fields.get("response_model") for span in copies)
     if model := next((model for model in served if model and model != fields.get("request_model")), None):
@@ -144,8 +144,10 @@ def _merged(copies: Copies) -> Observation:
     for names in _CONTENT:
         source = next((span for span in with_content if names[0] in span.fields or names[1] in span.fields), None)
         if source is not None:
-            fields = {name: value for name, value in fields.items() if name not in names}
-            fields.update({name: source.fields[name] for name in names if name in source.fields})
+            for name in names:
+                fields.pop(name, None)
+                if name in source.fields:
+                    fields[name] = source.fields[name]
     timed = [span for span in copies if not span.logged] or copies
     return structs.replace(
         best,
@@ -162,6 +164,7 @@ def _merged(copies: Copies) -> Observation:
 
 def awaits_tools(call: Observation) -> bool:
     """Whether the model stopped to wait for a tool."""
+    if reply := reply_of(call):
+        return bool(reply[-1].calls and not reply[-1].results)
     finish = str(call.fields.get("finish")).lower()
-    reply = reply_of(call)
-    return bool(reply[-1].calls and not reply[-1].results) if reply else "tool" in finish or "function" in finish
+    return "tool" in finish or "function" in finish or "tool_id" in call.fields

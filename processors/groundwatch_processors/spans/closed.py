@@ -1,7 +1,5 @@
 """What is remembered of a trace's closed turns, so that what comes late makes no second one."""
 
-from typing import NamedTuple
-
 from msgspec import Struct
 
 from groundwatch_core.health import LATE_FRAGMENTS
@@ -13,7 +11,7 @@ _TURNS_REMEMBERED = 64
 _SPANS_REMEMBERED = 1024
 
 
-class _ClosedTurn(NamedTuple):
+class _ClosedTurn(Struct, gc=False):
     anchor: bytes
     span_ids: bytes  # joined, which takes a fifth of a set's memory
     start: float
@@ -36,7 +34,7 @@ class Closed(Struct, gc=False):
         )
         del self.turns[:-_TURNS_REMEMBERED]
         for branch in group.branches:
-            for parent_id in {branch.head.parent_id, branch.top.parent_id} - {b""}:
+            for parent_id in filter(None, (branch.head.parent_id, branch.top.parent_id)):
                 self._note_above(parent_id, anchor)
 
     def _note_above(self, span_id: bytes, anchor: bytes | None) -> None:
@@ -85,9 +83,9 @@ class Closed(Struct, gc=False):
         return late
 
     def _extend(self, anchor: bytes, span_id: bytes) -> None:
-        for place, turn in enumerate(self.turns):
+        for turn in self.turns:
             if turn.anchor == anchor and len(turn.span_ids) < 8 * _SPANS_REMEMBERED:
-                self.turns[place] = turn._replace(span_ids=turn.span_ids + span_id)
+                turn.span_ids += span_id
 
     def continued_by(self, group: Group) -> bool:
         """Whether bare calls carry on a turn that closed before they came."""

@@ -1,6 +1,7 @@
 """The messages on one observation, and the question and answer on a span that wraps a turn."""
 
 import re
+from operator import attrgetter
 from typing import Any
 
 from groundwatch_core.text import clean
@@ -83,15 +84,19 @@ def _told(span: Observation) -> list[Event]:
 
 
 def _from_events(span: Observation, *, replies: bool) -> list[Entry]:
-    entries = []
-    for event in sorted(_told(span), key=lambda event: event.time):
-        if (event.name == CHOICE_EVENT) == replies:
-            values = parse(event.values.get("gen_ai.event.content", event.values))
-            message = parse(values.get("message", values)) if isinstance(values, dict) else values
-            if isinstance(message, dict):
-                message = message | {"role": message.get("role") or MESSAGE_EVENTS[event.name]}
-            entries += read_entries(message, MESSAGE_EVENTS[event.name])
-    return [entry for entry in entries if entry.text or entry.calls or entry.results]
+    if not span.events:
+        return []
+    events = [event for event in _told(span) if (event.name == CHOICE_EVENT) == replies]
+    messages = [_logged_message(event) for event in sorted(events, key=attrgetter("time"))]
+    return [entry for entry in read_entries(messages, "user") if entry.text or entry.calls or entry.results]
+
+
+def _logged_message(event: Event) -> dict[str, Any]:
+    message = event.values
+    for holder in ("gen_ai.event.content", "message"):
+        if holder in message:
+            message = inner if isinstance(inner := parse(message[holder]), dict) else {"content": inner}
+    return message | {"role": message.get("role") or MESSAGE_EVENTS[event.name]}
 
 
 def stated_question(span: Observation) -> tuple[str | None, list[str]]:
@@ -109,7 +114,8 @@ def stated_question(span: Observation) -> tuple[str | None, list[str]]:
     else:
         unnamed = [value]
     named = (_named(item, _QUESTION_KEYS, "user", 0) for item in (value, *unnamed) if not isinstance(item, str))
-    return next(filter(None, named), None), [clean(item) for item in unnamed if type(item) is str and item.strip()]
+    texts = (_named(item, (), "user", 0) for item in unnamed if type(item) is str)
+    return next(filter(None, named), None), list(filter(None, texts))
 
 
 def stated_answer(span: Observation) -> str | None:
@@ -122,13 +128,13 @@ def _named(value: Any, keys: tuple[str, ...], role: Role, depth: int) -> str | N
     """The text of `role` in a function's arguments or return value."""
     if type(value) is str:
         return None if _OBJECT.match(value) or not value.strip() else clean(value)
-    if depth > _MAX_DEPTH or not isinstance(value, dict | list):
+    if depth > _MAX_DEPTH or not isinstance(value, (dict, list)):
         return None
     if isinstance(value, dict):
         for key in keys:
             if key in value and (text := _named(parse(value[key]), keys, role, depth + 1)):
                 return text
-    if isinstance(value, dict) or any(isinstance(item, dict | list) for item in value):
+    if isinstance(value, dict) or any(isinstance(item, (dict, list)) for item in value):
         # "tool" is the role of anything that names none, such as a list of documents.
         entries = read_entries(value, "tool")
         if role == "assistant":

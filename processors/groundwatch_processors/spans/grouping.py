@@ -2,20 +2,23 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from operator import attrgetter
 
 from msgspec import Struct
 
 from groundwatch_processors.spans.calls import awaits_tools, distinct_calls
 from groundwatch_processors.spans.content import prompt_of
 from groundwatch_processors.spans.exchange import Exchange, find_exchange, place_of_question
-from groundwatch_processors.spans.observation import Observation
+from groundwatch_processors.spans.observation import Observation, in_order
 
 _SAME_MOMENT = 1.0  # seconds; no user answers faster
 _RETRY = 10.0  # seconds after a failure within which another call is a retry
 _NEIGHBOURS = 32
 _MIN_QUOTE_CHARS = 12
 _INSTRUCTION_CHARS = 60
+_head_start: Callable[["Branch"], float] = attrgetter("head.start")
+_head_end: Callable[["Branch"], float] = attrgetter("head.end")
 
 
 class Branch(Struct, gc=False):
@@ -44,16 +47,18 @@ class Group(Struct, gc=False):
     @property
     def anchor(self) -> Observation:
         """Of several branches the last, which any replay that makes this turn again must hold."""
-        timed = [branch.head for branch in self.branches if not branch.head.logged]
-        return timed[-1] if timed else self.branches[-1].head
+        for branch in reversed(self.branches):
+            if not branch.head.logged:
+                return branch.head
+        return self.branches[-1].head
 
     @property
     def start(self) -> float:
-        return min(branch.head.start for branch in (*self.branches, *self.aside))
+        return min(map(_head_start, self.branches + self.aside))
 
     @property
     def end(self) -> float:
-        return max(branch.head.end for branch in (*self.branches, *self.aside))
+        return max(map(_head_end, self.branches + self.aside))
 
     @property
     def calls(self) -> list[Observation]:
@@ -85,7 +90,8 @@ def split(spans: Mapping[bytes, Observation]) -> tuple[list[Branch], list[tuple[
     """A trace's branches, and each span outside them with its top."""
     children: dict[bytes, list[Observation]] = defaultdict(list)
     tops = []
-    for span in spans.values():
+    latest_first = sorted(spans.values(), key=in_order, reverse=True)
+    for span in latest_first:
         if span.parent_id in spans:
             children[span.parent_id].append(span)
         else:
@@ -94,7 +100,7 @@ def split(spans: Mapping[bytes, Observation]) -> tuple[list[Branch], list[tuple[
     outside = []
     seen: set[bytes] = set()
     # The second pass finds only spans whose parents form a loop.
-    for top in (*tops, *spans.values()):
+    for top in tops[::-1] + latest_first[::-1]:
         if len(seen) == len(spans):
             break
         stack: list[tuple[Observation, Branch | None]] = [] if top.span_id in seen else [(top, None)]
@@ -108,21 +114,17 @@ def split(spans: Mapping[bytes, Observation]) -> tuple[list[Branch], list[tuple[
             else:
                 branch.spans.append(span)
                 branch.has_model |= span.kind == "model"
-            if below := children.pop(span.span_id, None):
-                below.sort(key=_order, reverse=True)
-                stack += [(child, branch) for child in below if child.span_id not in seen]
+            for child in children.pop(span.span_id, ()):
+                if child.span_id not in seen:
+                    stack.append((child, branch))
     return branches, outside
-
-
-def _order(span: Observation) -> tuple[float, bytes]:
-    return span.start, span.span_id
 
 
 def group(branches: list[Branch]) -> list[Group]:
     """A branch is a turn, except that bare calls, tools and retrievals under an ordinary span may share one."""
     if len(branches) == 1:
         return [Group(branches)]
-    branches = sorted(branches, key=lambda branch: _order(branch.head))
+    branches = sorted(branches, key=lambda branch: in_order(branch.head))
     any_model = any(branch.has_model for branch in branches)
     # Each turn's branches, with its latest piece: comparing with that alone keeps a long tool loop linear.
     runs: list[tuple[list[Branch], Group]] = []

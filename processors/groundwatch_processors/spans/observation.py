@@ -1,6 +1,7 @@
 """A span or a log record, in our own names."""
 
 from collections.abc import Hashable
+from operator import attrgetter
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -11,6 +12,7 @@ from groundwatch_processors.chat import Entry
 # "plain" spans are not about GenAI: they only link the others and lend them labels.
 Kind = Literal["turn", "agent", "chain", "model", "embedding", "tool", "retrieval", "statement", "plain"]
 WRAPPERS = frozenset({"turn", "agent", "chain"})
+in_order = attrgetter("start", "span_id")  # a key for sorting observations
 
 
 class Event(Struct, gc=False):

@@ -2,8 +2,7 @@
 
 import hashlib
 import re
-from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -18,7 +17,6 @@ from groundwatch_core.settings.traces import TraceSettings
 from groundwatch_core.text import clean
 from groundwatch_processors.dialects import DIALECTS
 from groundwatch_processors.dialects.genai import CONTENT_EVENTS, DETAILS_EVENT, MESSAGE_EVENTS
-from groundwatch_processors.dialects.table import Dialect
 from groundwatch_processors.spans.attributes import AttributeReader, Mark, plain_value, plain_values
 from groundwatch_processors.spans.health import DROPPED_TRACES, note_unreadable
 from groundwatch_processors.spans.observation import Event, Kind, Observation
@@ -56,7 +54,7 @@ class RequestReader:
                         DROPPED_TRACES.labels(reason="invalid_id").inc()
                         continue
                     try:
-                        found = self._span(span, span.span_id, scope, resource, arrival)
+                        found = self._span(span, scope, resource, arrival)
                     except Exception as error:
                         note_unreadable(error)
                         continue
@@ -64,7 +62,7 @@ class RequestReader:
                     if "copy" not in found.fields:
                         yield span.trace_id, found
 
-    def _span(self, span: Span, span_id: bytes, scope: str, resource: dict[str, Any], arrival: float) -> Observation:
+    def _span(self, span: Span, scope: str, resource: dict[str, Any], arrival: float) -> Observation:
         fields, marks = self._read(span.attributes)
         start, end = span.start_time_unix_nano / 1e9, span.end_time_unix_nano / 1e9
         if not 0 < start <= end < _LATEST_TIME:
@@ -72,7 +70,7 @@ class RequestReader:
         if (parent_id := span.parent_span_id) == _NO_SPAN:
             parent_id = b""
         size = span.ByteSize() + _OVERHEAD_BYTES
-        found = Observation(span_id, parent_id, span.name, start, end, scope, resource, fields, size)
+        found = Observation(span.span_id, parent_id, span.name, start, end, scope, resource, fields, size)
         if (flags := span.flags) & _KNOWS_REMOTE:
             found.remote_parent = bool(flags & _IS_REMOTE)
         if span.events:
@@ -93,34 +91,34 @@ class RequestReader:
     def _add_events(self, found: Observation, span: Span) -> None:
         events: dict[Hashable, Event] = {}
         for place, event in enumerate(span.events):
-            if event.name in _EVENTS:
-                time = _moment(event.time_unix_nano, found.end)
-                events[place] = Event(event.name, time, plain_values(event.attributes))
-            elif event.name in CONTENT_EVENTS:
+            if (name := event.name) in _EVENTS:
+                events[place] = Event(name, _moment(event.time_unix_nano, found.end), plain_values(event.attributes))
+            elif name in CONTENT_EVENTS:
                 found.fields.update(self._read(event.attributes)[0] | found.fields)
         found.events = events
 
     def _logs(self, request: ExportLogsServiceRequest, arrival: float) -> Found:
-        seen: Counter[bytes] = Counter()
         for resource_logs in request.resource_logs:
             resource = self._read(resource_logs.resource.attributes)[0]
             for scope_logs in resource_logs.scope_logs:
+                scope = scope_logs.scope.name
+                seen: dict[bytes, int] = {}  # not across scopes: a request and its retry may be stored as one
                 for record in scope_logs.log_records:
                     try:
-                        found = self._log(record, scope_logs.scope.name, resource, arrival, seen)
+                        found = self._log(record, scope, resource, arrival, seen)
                     except Exception as error:
                         note_unreadable(error)
                         continue
                     if found is not None:
-                        traced = len(record.trace_id) == 16 and any(record.trace_id)
-                        yield record.trace_id if traced else UNTRACED + found.span_id, found
+                        trace_id = record.trace_id
+                        yield trace_id if len(trace_id) == 16 and any(trace_id) else UNTRACED + found.span_id, found
 
     def _log(
-        self, record: LogRecord, scope: str, resource: dict[str, Any], arrival: float, seen: Counter[bytes]
+        self, record: LogRecord, scope: str, resource: dict[str, Any], arrival: float, seen: dict[bytes, int]
     ) -> Observation | None:
-        names = (attribute.value.string_value for attribute in record.attributes if attribute.key == "event.name")
-        name = record.event_name or next(names, "")
-        parent_id = record.span_id if len(record.span_id) == 8 and record.span_id != _NO_SPAN else b""
+        name = record.event_name or _older_event_name(record)
+        if len(parent_id := record.span_id) != 8 or parent_id == _NO_SPAN:
+            parent_id = b""
         if name not in (DETAILS_EVENT, attributes.EVALUATION_EVENT) and not (name in MESSAGE_EVENTS and parent_id):
             return None
         content = record.SerializeToString()
@@ -133,7 +131,7 @@ class RequestReader:
             found.kind = "embedding" if found.kind == "embedding" else "model"
         elif name in MESSAGE_EVENTS:
             # One call's messages are one observation. A coarse clock gives a repeated "yes" the same bytes twice.
-            seen[identity] += 1
+            seen[identity] = seen.get(identity, 0) + 1
             found.span_id, found.kind, found.dialect = _digest(parent_id), "model", "genai"
             body = parse(plain_value(record.body))
             values = body if isinstance(body, dict) else {"content": body}
@@ -141,6 +139,10 @@ class RequestReader:
         else:
             found.events = {0: Event(name, time, plain_values(record.attributes))}
         return found
+
+
+def _older_event_name(record: LogRecord) -> str:
+    return next((attribute.value.string_value for attribute in record.attributes if attribute.key == "event.name"), "")
 
 
 def _digest(content: bytes) -> bytes:
@@ -160,27 +162,23 @@ def _error(span: Observation, status: str) -> str:
     return clean(message[:MAX_ERROR_CHARS])
 
 
-@lru_cache(maxsize=256)
-def _dialect_of_scope(scope: str) -> Dialect | None:
-    return next((dialect for dialect in DIALECTS if dialect.scope and scope.startswith(dialect.scope)), None)
-
-
-def _classify(span: Observation, marks: list[Mark]) -> None:
+def _classify(span: Observation, marks: tuple[Mark, ...]) -> None:
     """Set a span's kind and dialect, and let each dialect that claims it mend it."""
-    if len(marks) > 1:
-        marks.sort(key=lambda mark: (mark.kind == "chain", mark.rank))
-    span.kind = marks[0].kind if marks else _unmarked_kind(span.fields)
-    if span.kind == "plain":
-        return
-    claimants = {mark.dialect.name: mark.dialect for mark in marks}
-    if scoped := _dialect_of_scope(span.scope):
-        claimants[scoped.name] = scoped
-    span.dialect = "genai"
-    for name, dialect in claimants.items():
-        if name != "genai":
-            span.dialect = name
-        if dialect.mend:
-            dialect.mend(span)
+    marked, dialect, menders = _claims(marks, span.scope)
+    span.kind = marked or _unmarked_kind(span.fields)
+    if span.kind != "plain":
+        span.dialect = dialect
+        for mend in menders:
+            mend(span)
+
+
+@lru_cache(maxsize=1024)
+def _claims(marks: tuple[Mark, ...], scope: str) -> tuple[Kind | None, str, list[Callable[[Observation], None]]]:
+    ranked = sorted(marks, key=lambda mark: (mark.kind == "chain", mark.rank))
+    scoped = [dialect for dialect in DIALECTS if dialect.scope and scope.startswith(dialect.scope)]
+    claimants = {dialect.name: dialect for dialect in (*(mark.dialect for mark in ranked), *scoped)}
+    name = next((name for name in reversed(claimants) if name != "genai"), "genai")
+    return ranked[0].kind if ranked else None, name, [dialect.mend for dialect in claimants.values() if dialect.mend]
 
 
 def _unmarked_kind(fields: dict[str, Any]) -> Kind:

@@ -1,7 +1,8 @@
 """A turn's tool calls, from the model's messages and the tools' own spans."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict, deque
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, get_args
 
 from groundwatch_core.records import Outcome
@@ -23,7 +24,8 @@ def find_uses(spans: Sequence[Observation], calls: Sequence[Observation], questi
     ran = _without_copies([span for span in spans if span.kind == "tool"])
     if not uses:
         return [_joined(Use(_name(span)), span) for span in ran]
-    _name_by_result([use for use in uses if use.name == UNNAMED], spans)
+    if unnamed := [use for use in uses if use.name == UNNAMED]:
+        _name_by_result(unnamed, spans)
     by_id = {use.id: use for use in uses if use.id}
     waiting: dict[str, list[Use]] = defaultdict(list)
     for use in uses:
@@ -31,13 +33,15 @@ def find_uses(spans: Sequence[Observation], calls: Sequence[Observation], questi
     # Some libraries trace a tool as an ordinary function.
     unmarked = waiting.keys() - {_name(span) for span in ran}
     ran += [span for span in spans if span.kind in ("chain", "plain") and span.name in unmarked]
-    for span in sorted(ran, key=lambda span: "tool_id" not in span.fields):
+    claimed: deque[Observation] = deque(maxlen=_NEIGHBOURS)
+    for span in sorted(ran, key=lambda span: ("tool_id" not in span.fields, _arguments(span) is None)):
         asked = by_id.get(label(span.fields.get("tool_id")) or "")
         if asked is None or asked.start is not None:
             asked = _likeliest(waiting[_name(span)], span)
         if asked is not None:
+            claimed.append(span)
             _joined(asked, span)
-        elif span.kind == "tool":
+        elif span.kind == "tool" and not any(_side_by_side(span, other) for other in claimed):
             recent = enumerate(uses[-_NEIGHBOURS:], max(len(uses) - _NEIGHBOURS, 0))
             later = (place for place, use in recent if use.start is not None and use.start > span.start)
             uses.insert(next(later, len(uses)), _joined(Use(_name(span)), span))
@@ -46,13 +50,11 @@ def find_uses(spans: Sequence[Observation], calls: Sequence[Observation], questi
 
 def _name_by_result(uses: list[Use], spans: Sequence[Observation]) -> None:
     """Where a library lost the model's request, the function that gave the same result is the tool."""
+    functions = [(span, _returned(span)) for span in spans if span.kind in ("tool", "chain", "plain")]
     for use in uses[:_NEIGHBOURS]:
         result = bare_result(use.result)[0]
-        for span in spans:
-            returned = span.error or first(span.fields, "tool_result", "raw_output")
-            if span.kind in ("tool", "chain", "plain") and returned and bare_result(returned)[0] == result:
-                use.name, use.arguments = _name(span), _arguments(span)
-                break
+        if span := next((span for span, returned in functions if returned is not None and returned == result), None):
+            use.name, use.arguments = _name(span), _arguments(span)
 
 
 def _asked(calls: Sequence[Observation], question: str | None) -> list[Use]:
@@ -68,16 +70,22 @@ def _asked(calls: Sequence[Observation], question: str | None) -> list[Use]:
         asking = [entry for entry in reply_of(call) if entry.calls or entry.results]
         if not repeated and not asking:
             continue
-        seen: Counter[str | None] = Counter()
+        seen: dict[str | None, int] = defaultdict(int)
         new = []
-        for use in uses_in(repeated):
-            known, key = (by_id[use.id], use.id) if use.id and use.id in by_id else (by_name[use.name], use.name)
-            if seen[key] >= len(known) or (use.id and known[seen[key]].id not in (None, use.id)):
+        for place, use in enumerate(uses_in(repeated)):
+            if use.id and use.id in by_id:
+                known, index = by_id[use.id], seen[use.id]
+            elif use.name != UNNAMED:
+                known, index = by_name[use.name], seen[use.name]
+            else:
+                known, index = uses, place
+            if index >= len(known) or (use.id and known[index].id not in (None, use.id)):
                 new.append(use)
             elif use.shown:
-                earlier = known[seen[key]]
+                earlier = known[index]
                 earlier.result, earlier.outcome, earlier.shown = use.result, use.outcome, True
-            seen.update({use.id, use.name})
+            for name in {use.id, use.name}:
+                seen[name] += 1
         for use in (*new, *uses_in(asking)):
             uses.append(use)
             by_name[use.name].append(use)
@@ -93,6 +101,14 @@ def _name(span: Observation) -> str:
 
 def _arguments(span: Observation) -> Any:
     return first(span.fields, "tool_arguments", "raw_input")
+
+
+def _result(span: Observation) -> Any:
+    return first(span.fields, "tool_result", "raw_output")
+
+
+def _returned(span: Observation) -> Any:
+    return bare_result(span.error or _result(span))[0]
 
 
 def _without_copies(spans: list[Observation]) -> list[Observation]:
@@ -117,24 +133,39 @@ def _same_run(outer: Observation, inner: Observation) -> bool:
         return bool(ids[0] == ids[1]) and inner.start < outer.end
     if inner.parent_id == outer.span_id:
         return True
-    return outer.scope != inner.scope and _same_arguments(_arguments(outer), _arguments(inner))
+    if outer.scope == inner.scope:
+        return False
+    return _same_arguments(_arguments(outer), _arguments(inner)) or _same_result(outer, inner)
 
 
-def _same_arguments(asked: Any, received: Any) -> bool:
-    asked, received = bare_arguments(asked), bare_arguments(received)
-    if isinstance(asked, dict) and not isinstance(received, dict):
-        values = list(asked.values())
-        return received == values or (len(values) == 1 and str(values[0]) == str(received))
-    return bool(asked == received)
+def _same_result(one: Observation, other: Observation) -> bool:
+    return (returned := _returned(one)) is not None and bool(returned == _returned(other))
+
+
+def _side_by_side(one: Observation, other: Observation) -> bool:
+    """Whether two libraries traced the same tool at the same time."""
+    return one.scope != other.scope and one.start <= other.end and other.start <= one.end and _name(one) == _name(other)
+
+
+def _same_arguments(one: Any, other: Any) -> bool:
+    """Either may have lost their names."""
+    unnamed, named = sorted((bare_arguments(one), bare_arguments(other)), key=lambda value: isinstance(value, dict))
+    if isinstance(named, dict) and not isinstance(unnamed, dict):
+        values = list(named.values())
+        return unnamed == values or (len(values) == 1 and str(values[0]) == str(unnamed))
+    return bool(named == unnamed)
 
 
 def _likeliest(uses: list[Use], span: Observation) -> Use | None:
-    """Parallel runs of one tool start in any order, so their arguments decide."""
+    """Parallel runs of one tool start in any order, so their arguments decide, or else their results."""
     uses[:_NEIGHBOURS] = [use for use in uses[:_NEIGHBOURS] if use.start is None]
     free = [use for use in uses[:_NEIGHBOURS] if use.start is None]
     if len(free) < 2:
         return next(iter(free), None)
-    return next((use for use in free if _same_arguments(use.arguments, _arguments(span))), free[0])
+    arguments, returned = _arguments(span), _returned(span)
+    by_arguments = (use for use in free if _same_arguments(use.arguments, arguments))
+    by_result = (use for use in free if bare_result(use.result)[0] == returned)
+    return next(chain(by_arguments, by_result, free))
 
 
 def _joined(use: Use, span: Observation) -> Use:
@@ -142,7 +173,7 @@ def _joined(use: Use, span: Observation) -> Use:
     use.start, use.end = span.start, span.end
     if use.arguments is None:
         use.arguments = _arguments(span)
-    result = first(fields, "tool_result", "raw_output")
+    result = _result(span)
     if result is not None and (span.kind == "tool" or not use.shown):
         whole = parsed(span, result)
         if whole is not None or not use.shown:
