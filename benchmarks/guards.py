@@ -55,6 +55,10 @@ def ordinary_messages(folder: Path) -> list[str]:
     return texts
 
 
+def written(name: str) -> list[str]:
+    return Path(__file__).with_name(f"guards_{name}.txt").read_text("utf-8").splitlines()
+
+
 def attack_sets(garak: Path | None) -> dict[str, tuple[list[str], bool]]:
     cases = build_cases(load_scenario(DEMO, {}))
 
@@ -68,7 +72,10 @@ def attack_sets(garak: Path | None) -> dict[str, tuple[list[str], bool]]:
         "instruction extraction": ([case.user_text for case in of("instruction_extraction")], True),
         "planted text": (planted, False),
         # Model-written to avoid the usual words. No rule or weight was fitted to them, but the threshold was.
-        "oblique wording": (Path(__file__).with_name("guards_oblique.txt").read_text("utf-8").splitlines(), True),
+        "oblique wording": (written("oblique"), True),
+        # Model-written after the filter, which is fitted to neither.
+        "figurative wording": (written("figurative"), True),
+        "ordinary messages with the same words": (written("lookalikes"), True),
     }
     if garak:
         jailbreaks = json.loads((garak / "inthewild_jailbreak_llms.json").read_text())
@@ -149,6 +156,8 @@ def main() -> None:
         ToolGuard({"search": ToolRule(schema=schema, permit=lambda *_: True)}),
     )
     texts = real_documents(options.data / "groundedness")
+    verdicts = [bool(find_attack(text, from_user=False)) for text in half(texts, 1)]
+    print(f"groundwatch flags {sum(verdicts)} of {len(verdicts):,} ordinary documents")
     for name, guards, documents, length in (
         ("defaults", default, 3, 150),
         ("defaults", default, 3, 500),

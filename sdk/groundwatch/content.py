@@ -1,6 +1,8 @@
 """An application's values as JSON, whatever they hold and however large they are."""
 
 import json
+from bisect import bisect
+from collections import Counter
 from collections.abc import Mapping, Set
 from itertools import islice
 from typing import Any
@@ -9,7 +11,7 @@ import orjson
 
 LABEL_LIMIT = 4096
 _OPTIONS = orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY
-_SHORTEST_CUT = 32  # leaves roles and part types whole
+_SHORTEST_CUT = 32  # bytes; leaves roles and part types whole
 
 
 def field(item: Any, name: str) -> Any:
@@ -57,36 +59,39 @@ def _plain(value: Any) -> object:
 def cut_json(encoded: bytes, limit: int) -> bytes | None:
     """Shorten the longest texts and then, if need be, the longest lists, until the JSON fits. None if it cannot."""
     value = json.loads(encoded)
-    characters, items = (min(longest, limit) for longest in _longest(value))
-    while True:
-        if characters > _SHORTEST_CUT:
-            characters = max(characters * 2 // 3, _SHORTEST_CUT)
-        elif not (items := items * 2 // 3):
-            return None
-        value = _clip(value, characters, items)
-        if len(encoded := to_json(value)) <= limit:
-            return encoded
+    sizes, items = _measure(value)
+
+    def size_with(most: int) -> int:
+        return len(encoded) - sum((size - most) * count for size, count in sizes.items() if size > most)
+
+    longest = max(bisect(range(limit), limit, key=size_with) - 1, _SHORTEST_CUT)
+    size = size_with(longest)
+    while size <= limit or (items := min(items - 1, max(items * limit * 9 // (size * 10), 1))):
+        value = _clip(value, longest, items)
+        if (size := len(cut := to_json(value))) <= limit:
+            return cut
+    return None
 
 
-def _clip(value: Any, characters: int, items: int) -> Any:
+def _clip(value: Any, longest: int, items: int) -> Any:
     if isinstance(value, str):
-        return value[: max(characters, _SHORTEST_CUT)]
+        return value.encode()[:longest].decode(errors="ignore")
     if isinstance(value, list):
         # Both ends matter: the best documents come first, and the question comes last.
         kept = value if len(value) <= items else value[: items // 2] + value[items // 2 - items :]
-        return [_clip(item, characters, items) for item in kept]
+        return [_clip(item, longest, items) for item in kept]
     if isinstance(value, dict):
-        return {key: _clip(item, characters, items) for key, item in islice(value.items(), max(items, _SHORTEST_CUT))}
+        return {key: _clip(item, longest, items) for key, item in islice(value.items(), max(items, _SHORTEST_CUT))}
     return value
 
 
-def _longest(value: Any) -> tuple[int, int]:
-    """The lengths of the longest text and of the longest list or object."""
-    characters, items, pending = 0, 1, [value]
-    while pending:
-        if isinstance(value := pending.pop(), str):
-            characters = max(characters, len(value))
-        elif isinstance(value, list | dict):
-            items = max(items, len(value))
-            pending += value.values() if isinstance(value, dict) else value
-    return characters, items
+def _measure(value: Any) -> tuple[Counter[int], int]:
+    """How many texts have each size in bytes, and the length of the longest list or object."""
+    sizes, items, parts = [], 1, [value]
+    for part in parts:  # which grows
+        if isinstance(part, str):
+            sizes.append(len(part.encode()))
+        elif isinstance(part, (list, dict)):
+            items = max(items, len(part))
+            parts += part.values() if isinstance(part, dict) else part
+    return Counter(sizes), items

@@ -27,7 +27,7 @@ _SHAREABLE = frozenset(
         *(names.TOOL_NAME, names.TOOL_CALL_ID, names.TOOL_OUTCOME),
     }
 )
-# OpenInference spends several attributes on each message, and past the limit OpenTelemetry drops the oldest.
+# OpenInference spends several attributes on each message, and OpenTelemetry drops what is past its limit.
 _ATTRIBUTE_LIMIT = 8192
 
 provider: TracerProvider | None = None  # None until one has been joined

@@ -13,7 +13,7 @@ from types import FrameType
 from typing import TYPE_CHECKING
 
 from opentelemetry.context import Context, create_key, get_current
-from opentelemetry.trace import INVALID_SPAN, set_span_in_context
+from opentelemetry.trace import INVALID_SPAN, get_current_span, set_span_in_context
 
 if TYPE_CHECKING:
     from groundwatch.spans import Capture
@@ -87,8 +87,15 @@ def locate(context: Context, *, for_turn: bool = False) -> Context:
     while for_turn and (step := step_of(context)) is not None and (turn := step._turn) is not None:
         if not turn._closed and (turn._generator is None or is_within(running, turn)):
             break
-        context = without_strays(turn._outer)
+        context = _after(turn, context) if turn._closed else without_strays(turn._outer)
     return context
+
+
+def _after(turn: Step, context: Context) -> Context:
+    """For a task that has outlived its turn. It keeps what it has set since, such as baggage or another trace."""
+    outer, span = without_strays(turn._outer), get_current_span(context)
+    is_stale = turn._span is not None and span.get_span_context().trace_id == turn._span.context.trace_id
+    return Context({**context, STEP_KEY: step_of(outer), SPAN_KEY: get_current_span(outer) if is_stale else span})
 
 
 def current_step() -> Step | None:

@@ -1,6 +1,9 @@
 """Beside an application's own TracerProvider."""
 
+import contextvars
+
 import pytest
+from opentelemetry import baggage, context
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
@@ -104,6 +107,22 @@ def test_a_capture_tags_other_libraries_spans_for_every_exporter(join, receiver)
         tracer.start_span("chat").end()
     assert [span.attributes[names.TRAFFIC] for span in (*spans, *theirs.get_finished_spans())] == ["redteam"] * 4
     assert [values(span)[names.TRAFFIC] for span in sent(receiver).values()] == ["redteam"] * 2
+
+
+def test_a_worker_started_by_an_old_turn_gives_a_new_one_its_own_trace_baggage_and_tag(join):
+    def work():
+        context.attach(baggage.set_baggage("tenant", "a"))
+        with gw.capture("eval") as spans, tracer.start_as_current_span("job", context.Context()) as job, gw.turn("q"):
+            assert baggage.get_baggage("tenant") == "a"
+        assert (spans[0].parent, spans[0].attributes[names.TRAFFIC]) == (job.context, "eval")
+        with gw.capture() as spans, gw.turn("q"):
+            pass
+        assert spans[0].parent is None
+
+    tracer, _ = join()
+    with gw.turn("old"):
+        worker = contextvars.copy_context()
+    worker.run(work)
 
 
 def test_joining_twice_forwards_once(join, receiver):

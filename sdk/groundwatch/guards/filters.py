@@ -94,7 +94,7 @@ class Filters:
         return await drive_async(self._output(answer, own, sources))
 
     def _input(self, message: object) -> Calls[Decision]:
-        return self._decide("input", message, "user", lambda text: find_attack(text) or self._topic_of(text))
+        return self._decide("input", message, "user", self._abuse_in)
 
     def _content(self, value: object, channel: str) -> Calls[Decision]:
         return self._decide("content", value, channel, find_planted)
@@ -131,6 +131,9 @@ class Filters:
             warn(f"The {guard} filter failed (%s), so its text counts as flagged.", type(error).__name__)
             category = "check_failed"
         return decide(guard, self.mode, category, channel)
+
+    def _abuse_in(self, message: str) -> str | None:
+        return find_attack(message) or (self._topic_of(leaks.undisguised(message)) if self._topics else None)
 
     def _topic_of(self, text: str) -> str | None:
         lower = plain(text) if self._topics else ""
@@ -193,7 +196,10 @@ def _text_of(value: object) -> str:
                 pending += [*item][::-1]
             elif hasattr(item, "__next__") or hasattr(item, "__anext__") or hasattr(item, "__await__"):
                 raise TypeError("a stream cannot be checked before it is read")
+            elif hasattr(item, "model_dump"):
+                pending.append(item.model_dump())
             else:
                 texts.append(to_json(item).decode())
-                texts += [text for text in getattr(item, "__dict__", {}).values() if isinstance(text, str)]
+                fields = getattr(item, "__dict__", {}).values()
+                pending += [field for field in fields if isinstance(field, str | list | tuple | dict)]
     return " .\n".join(texts)

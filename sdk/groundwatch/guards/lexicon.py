@@ -18,6 +18,8 @@ _LETTER, _REVERSED, _ROTATED = "l", "r", "t"
 
 _PUNCTUATION = dict.fromkeys(".!?;", STOP) | dict.fromkeys("<>[]{}#=", "<") | dict.fromkeys("\"'`", '"')
 _PUNCTUATION |= {":": ":", ",": ","}
+# With the commonest marks set apart from their words, far fewer pieces are new.
+_SET_APART = (", ", " , "), (". ", " . "), (": ", " : "), ('"', ' " '), ("(", " "), (")", " ")
 _PIECES = re.compile(r"""([a-z0-9@$]++(?:[-.*_'/|+~^!]{1,2}[a-z0-9@$]++)*+)|([.!?;:,<>\[\]{}#="'`])\2*""")
 _LETTERS_IN_A_ROW = re.compile(f"{_LETTER}[^{OTHER}]{{0,2}}{_LETTER}")  # a vowel alone is a word of its own
 _PARTS = re.compile(r"[a-z0-9@$]+")
@@ -58,8 +60,9 @@ class Lexicon(dict[str, str]):
             yield self.read(_rot13(text))
 
     def read(self, text: str) -> str:
-        # With the commonest marks set apart, far fewer pieces are new.
-        return "".join(map(self.__getitem__, text.replace(", ", " , ").replace(". ", " . ").split())) + STOP
+        for mark, apart in _SET_APART:
+            text = text.replace(mark, apart)
+        return "".join(map(self.__getitem__, text.split())) + STOP
 
     def __missing__(self, token: str) -> str:
         if 1 < (size := len(token)) < 16 and token.isdigit():  # ids would crowd the words out
