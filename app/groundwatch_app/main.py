@@ -1,12 +1,11 @@
 """The `groundwatch` entry point, which a base install also has."""
 
-import ctypes
 import gc
 import os
 import sys
 from importlib.util import find_spec
 
-_M_ARENA_MAX = -8  # from malloc.h
+from groundwatch_core.memory import share_one_heap
 
 
 def main() -> None:
@@ -29,6 +28,4 @@ def _tune_process() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Batches are many short-lived objects with no cycles, which the default would scan again and again.
     gc.set_threshold(50_000)
-    # With an arena for each thread, glibc cannot give one stage the memory that another has freed.
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_ARENA_MAX, 1)
+    share_one_heap()

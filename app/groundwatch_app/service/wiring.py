@@ -13,6 +13,7 @@ from groundwatch_app.service.leadership import RENEW_SECONDS, Leadership
 from groundwatch_app.service.topology import check_roles, on_one_host
 from groundwatch_app.service.web import base_app
 from groundwatch_app.service.workers import Workers
+from groundwatch_core.memory import return_freed_memory
 from groundwatch_core.serving import HttpServer, check_listening
 from groundwatch_core.settings import Settings
 from groundwatch_core.settings.service import Role
@@ -27,6 +28,12 @@ if TYPE_CHECKING:
 
 _TICK_SECONDS = 2
 _YOUNG_GARBAGE_SECONDS, _OLD_GARBAGE_SECONDS = 10, 120
+
+
+def _free_garbage(generation: int) -> None:
+    """Python collects by the count of objects, and the jobs leave few cycles that each hold large arrays."""
+    gc.collect(generation)
+    return_freed_memory()
 
 
 class Service:
@@ -56,9 +63,8 @@ class Service:
             self._resources.callback(self.web.stop)
             with ExitStack() as self._running:
                 self._running.callback(self._drain)
-                # Python collects by the count of objects, and the jobs leave few cycles that each hold large arrays.
-                self.workers.every(_YOUNG_GARBAGE_SECONDS, "garbage", lambda _: gc.collect(1))
-                self.workers.every(_OLD_GARBAGE_SECONDS, "old garbage", lambda _: gc.collect())
+                self.workers.every(_YOUNG_GARBAGE_SECONDS, "garbage", lambda _: _free_garbage(1))
+                self.workers.every(_OLD_GARBAGE_SECONDS, "old garbage", lambda _: _free_garbage(2))
                 if "collector" in self._roles:
                     self._start_collector()
                 if "signals" in self._roles or "processor" in self._roles:

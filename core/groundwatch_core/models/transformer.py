@@ -5,9 +5,7 @@ each block of 32 is rotated first, which spreads an outlier over the block, and 
 which also keeps a text's result independent of its batch. training/export_graphs.py writes the graphs.
 """
 
-import ctypes
 import json
-import platform
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import reduce
@@ -21,6 +19,7 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 
 from groundwatch_core.errors import InputError
+from groundwatch_core.memory import return_freed_memory
 from groundwatch_core.models.hub import CONFIG, TOKENIZER, WEIGHTS
 
 Floats = NDArray[np.float32]
@@ -94,7 +93,7 @@ class Transformer:
             self._file = _open(folder / WEIGHTS)
             self._words = self._file.get_slice(checkpoint.stored_name("embeddings.word_embeddings.weight"))
         del checkpoint
-        _return_freed_memory()
+        return_freed_memory()  # some 400 MB, in small pieces
 
     def run(self, batch: Sequence[Sequence[int]]) -> Floats:
         """Mean token vectors (BERT) or class logits (DeBERTa), for sequences of one length."""
@@ -105,12 +104,6 @@ class Transformer:
 
 def _open(path: Path) -> Any:
     return safe_open(path, "numpy")  # its methods have no types
-
-
-def _return_freed_memory() -> None:
-    """Loading frees some 400 MB in small pieces, which glibc would otherwise keep."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 class _Checkpoint:

@@ -105,7 +105,9 @@ def _sqlite(path: Path) -> Engine:
         raise InputError(f"cannot keep data in {path.parent}: {error.strerror}") from None
     engine = create_engine(
         URL.create("sqlite", database=str(path)),
-        connect_args={"timeout": 30, "isolation_level": None},
+        # A batch's statement differs with its size and takes up to megabytes, so a cache of them would only fill.
+        connect_args={"timeout": 30, "isolation_level": None, "cached_statements": 0},
+        pool_use_lifo=True,  # a connection's pages are of use only until another writes
         max_overflow=40,
         hide_parameters=True,
     )
