@@ -6,6 +6,7 @@ import io
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import lru_cache
 from typing import Literal
 
 from google.protobuf.json_format import MessageToJson
@@ -114,11 +115,12 @@ class OtlpApp:
         body = await self._read_body(scope, receive)
         if signal == "metrics":
             return ExportMetricsServiceResponse()
-        arguments = (signal, body, encoding, media_type == _JSON)
-        if encoding == b"identity" and len(body) <= _INLINE_BYTES:
-            admitted = self._admit(*arguments)
+        is_json = media_type == _JSON
+        if len(body) < _INLINE_BYTES and len(plain := _decompress(body, encoding, _INLINE_BYTES)) < _INLINE_BYTES:
+            admitted = admit(signal, plain, is_json, self._writer.partitions)
         else:
-            admitted = await asyncio.get_running_loop().run_in_executor(self._decoders, self._admit, *arguments)
+            loop = asyncio.get_running_loop()
+            admitted = await loop.run_in_executor(self._decoders, self._admit_large, signal, body, encoding, is_json)
         if admitted.records:
             self._memory.hold(scope, len(body) + sum(len(value) for _, value in admitted.records))
             await self._write(admitted.records)
@@ -128,7 +130,7 @@ class OtlpApp:
         if self._settings.token:
             if not has_token(headers.get(b"authorization", b"").decode(errors="replace"), self._settings):
                 raise _Refusal(401, "send the ingest token as a bearer token, or as the password of Basic auth")
-        elif b"origin" in headers or not is_local_host_header(headers.get(b"host", b"").decode(errors="replace")):
+        elif b"origin" in headers or not _is_local(headers.get(b"host", b"")):
             raise _Refusal(403, "without GROUNDWATCH_TOKEN, only programs that address localhost may send; no web page")
 
     def _check_size(self, size: int) -> None:
@@ -147,10 +149,9 @@ class OtlpApp:
                         return body.getvalue()
         raise UnavailableError("the body did not arrive in full")
 
-    def _admit(self, signal: Signal, body: bytes, encoding: bytes, is_json: bool) -> Admitted:
-        if encoding != b"identity":
-            body = _decompress(body, encoding, self._max_bytes + 1)
-            self._check_size(len(body))
+    def _admit_large(self, signal: Signal, body: bytes, encoding: bytes, is_json: bool) -> Admitted:
+        body = _decompress(body, encoding, self._max_bytes + 1)
+        self._check_size(len(body))
         return admit(signal, body, is_json, self._writer.partitions)
 
     async def _write(self, records: Records) -> None:
@@ -170,8 +171,15 @@ class OtlpApp:
             raise UnavailableError(str(error))
 
 
+@lru_cache(maxsize=16)
+def _is_local(host: bytes) -> bool:
+    return is_local_host_header(host.decode(errors="replace"))
+
+
 def _decompress(body: bytes, encoding: bytes, limit: int) -> bytes:
     """At most `limit` bytes of the plain body."""
+    if encoding == b"identity":
+        return body[:limit]
     try:
         if encoding == b"gzip":
             return gzip.GzipFile(fileobj=io.BytesIO(body)).read(limit)
