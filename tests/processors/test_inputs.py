@@ -214,13 +214,19 @@ def test_a_log_of_requests_counts_the_history_that_it_repeats_once(read):
         }
         for n in (3, 1, 2)
     ]
-    turns = read("\n".join(map(json.dumps, rows)))
+    turns = read(*["\n".join(map(json.dumps, rows))] * 2)
     assert chats(turns) == [("a", f"user {n}", f"assistant {n}", 2 * n) for n in range(3)]
     assert [[item.text for item in turn.evidence if item.kind == "prompt"][-1] for turn in turns] == [
         "doc 1",
         "doc 2",
         "doc 3",
     ]
+
+
+def test_each_reply_of_a_turn_adds_its_tokens(read):
+    rows = "c,user,Hola,,,\nc,assistant,Un momento,gpt-4o,100,10\nc,assistant,Buenas,gpt-4o,200,20"
+    (turn,) = read("chat_id,role,content,model,input_tokens,output_tokens\n" + rows)
+    assert (turn.input_tokens, turn.output_tokens, turn.cost_usd) == (300, 30, pytest.approx(0.00105))
 
 
 def test_a_conversation_too_long_to_hold_loses_no_turn(read):

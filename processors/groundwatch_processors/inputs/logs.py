@@ -4,7 +4,7 @@ import pickle
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -17,7 +17,7 @@ from groundwatch_processors.inputs.columns import in_our_names
 from groundwatch_processors.inputs.log_lines import LABELS, Line, lines_of
 from groundwatch_processors.inputs.spill import Spill
 from groundwatch_processors.messages import Conversation, turn_starts
-from groundwatch_processors.prices import Prices, read_usage
+from groundwatch_processors.prices import Prices, Usage, read_usage
 from groundwatch_processors.values import label
 
 _TICK = 1e-6  # seconds between turns that have no time of their own, which keeps their order
@@ -129,8 +129,9 @@ class LogReader:
             identity = (times[0] if times else None, turn.question, turn.answer)
             repeats[identity] += 1
             turn.span_id = self._digest(identity, repeats[identity])[:16]
-            if usage := read_usage(fields):
-                turn.cost_usd = self._prices.charge(turn, usage, turn.response_model or turn.request_model, None)
+            model = turn.response_model or turn.request_model
+            costs = [self._prices.charge(turn, usage, model, None) for usage in _usages(lines, fields)]
+            turn.cost_usd = sum(filter(None, costs)) if costs and None not in costs else None
             if turn.question or turn.answer or turn.tools:
                 yield turn
 
@@ -145,6 +146,12 @@ def _unpickled(pickled: bytes) -> _Row:
     return row
 
 
+def _usages(lines: list[Line], merged: dict[str, Any]) -> list[Usage]:
+    """Each reply of a tool loop has its own counts. Those of a single reply may be spread over the turn's rows."""
+    replies = [usage for line in lines if line.entry.role == "assistant" and (usage := read_usage(line.fields))]
+    return replies if len(replies) > 1 else list(filter(None, [read_usage(merged)]))
+
+
 def _opening(lines: list[Line], length: int) -> tuple[float | None, list[str]]:
     return lines[0].time, [line.entry.text for line in lines[:length]]
 
@@ -155,8 +162,10 @@ def _continued(rows: list[_Row]) -> Iterator[list[Line]]:
     before: list[Line] = []
     for row in rows:
         changed = [new for old, new in zip(before, row.lines, strict=False) if old.entry != new.entry]
-        if len(row.lines) > len(before) and all(line.entry.role == "system" for line in changed):
-            chat += [*row.lines[len(before) :], *changed]
+        added = row.lines[len(before) :]
+        saved_twice = len(row.lines) == len(before) and row.lines[-1].time == before[-1].time
+        if (added or saved_twice) and all(line.entry.role == "system" for line in changed):
+            chat += added + changed
         else:
             yield chat
             chat = list(row.lines)

@@ -18,7 +18,8 @@ class Spill:
     def __init__(self) -> None:
         self._sealer = Sealer(Keys([os.urandom(32)]))
         self._db = sqlite3.connect("")
-        self._db.executescript("PRAGMA journal_mode = OFF; CREATE TABLE pieces (key BLOB, time REAL, value BLOB)")
+        self._db.executescript("PRAGMA journal_mode = OFF; PRAGMA page_size = 16384")  # a value is a few kilobytes
+        self._db.execute("CREATE TABLE pieces (key BLOB, time REAL, value BLOB)")
 
     def add(self, key: bytes, time: float, value: bytes) -> None:
         """Only the value is sealed, so the key must not be personal."""
