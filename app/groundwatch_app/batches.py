@@ -9,6 +9,7 @@ from groundwatch_core.errors import InputError
 from groundwatch_core.settings import Settings
 
 T = TypeVar("T")
+TURNS_A_BATCH = {"accurate": 8, "fast": 384, "off": 1024}
 _SHOWN = 100
 _BATCH_BYTES = 16 * 2**20
 
@@ -31,8 +32,8 @@ class BadRows:
 
 
 def batched(items: Iterable[T], settings: Settings, size_of: Callable[[T], int]) -> Iterator[list[T]]:
-    """Lists that take a few seconds each to score. What was read before an error still comes out."""
-    size = {"accurate": 16, "fast": 512, "off": 2048}[settings.groundedness]
+    """Lists that take about a second each to score. What was read before an error still comes out."""
+    size = TURNS_A_BATCH[settings.groundedness]
     batch: list[T] = []
     held = 0
     try:

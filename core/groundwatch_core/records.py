@@ -189,7 +189,7 @@ class Redaction(Struct, omit_defaults=True):
     evidence_edits: list[list[tuple[int, int, int]]] = []
 
 
-class Header(Struct, kw_only=True):
+class Labelled(Struct, kw_only=True):
     """What identifies and labels a stored turn. Nothing in it is personal."""
 
     id: str
@@ -197,7 +197,6 @@ class Header(Struct, kw_only=True):
     time: float
     observed: float  # when it counts in rates: its time, clamped to its arrival
     duration: float | None
-    anchored: bool
     service: str
     traffic: Traffic
     conversation_id: str
@@ -207,5 +206,11 @@ class Header(Struct, kw_only=True):
     prompt_version: str | None
     retriever_version: str | None
     segment: str | None
+
+
+class Header(Labelled, kw_only=True):
+    """With what it takes to decide whether the turn may be stored."""
+
+    anchored: bool
     # Its conversation and user under every secret that has been in use, to look for an erasure.
     aliases: list[str] = []

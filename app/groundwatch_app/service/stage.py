@@ -3,26 +3,21 @@
 import logging
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from typing import ClassVar, TypeVar
 
-import msgspec
-
 from groundwatch_app.service.workers import AbandonedError, Workers, describe
 from groundwatch_core.health import STAGE_LAG
-from groundwatch_core.records import Statement, Turn
 from groundwatch_core.store.database import DamagedStoreError
 from groundwatch_core.stream import Batch, Record, Stream, Topic
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 POLL_SECONDS = 0.5
-# A record of the turns topic is a list of turns and statements, as MessagePack.
-_TURNS = msgspec.msgpack.Decoder(list[Turn | Statement])
 # These would strike every record alike. They stop the service, and the records wait in the stream.
-_NOT_THE_RECORD = (AbandonedError, DamagedStoreError, ImportError, MemoryError, OSError)
+NOT_THE_RECORD = (AbandonedError, DamagedStoreError, ImportError, MemoryError, OSError)
 
 
 class Stage(ABC):
@@ -64,41 +59,7 @@ class Stage(ABC):
         return self._workers.patiently(self.name, call)
 
     def _set_aside(self, record: Record, error: Exception) -> None:
-        if isinstance(error, _NOT_THE_RECORD):
+        if isinstance(error, NOT_THE_RECORD):
             raise error
         log.error("the %s stage cannot process a record: %s", self.name, describe(error))
         self._patiently(partial(self._consumer.set_aside, record))
-
-
-class TurnsStage(Stage):
-    """A stage that writes what it reads from the turns topic to the store."""
-
-    topic = "turns"
-
-    @abstractmethod
-    def store(self, items: Sequence[Turn | Statement]) -> None:
-        """It must be safe to call again with the same items."""
-
-    def process(self, batch: Batch, now: float, *, last: bool) -> dict[int, int]:
-        items: list[tuple[Record, Turn | Statement]] = []
-        for record in batch.records:
-            try:
-                items += [(record, item) for item in _TURNS.decode(record.value)]
-            except msgspec.DecodeError as error:
-                self._set_aside(record, error)
-        if items:
-            self._store_isolating(items)
-        return {record.partition: record.offset + 1 for record in batch.records}
-
-    def _store_isolating(self, items: list[tuple[Record, Turn | Statement]]) -> None:
-        """Halve a batch that fails, until the turn at fault is alone."""
-        try:
-            self._patiently(partial(self.store, [item for _, item in items]))
-        except _NOT_THE_RECORD:
-            raise
-        except Exception as error:
-            if len(items) == 1:
-                self._set_aside(items[0][0], error)
-            else:
-                self._store_isolating(items[: len(items) // 2])
-                self._store_isolating(items[len(items) // 2 :])

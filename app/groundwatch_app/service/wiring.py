@@ -22,7 +22,7 @@ from groundwatch_core.stream import Stream
 from groundwatch_core.stream.opening import open_stream
 
 if TYPE_CHECKING:
-    from groundwatch_app.service.storing import ScoreStage
+    from groundwatch_app.service.storing import TurnsStage
     from groundwatch_collector import Collector
     from groundwatch_processors.privacy import Pseudonymiser
 
@@ -44,7 +44,7 @@ class Service:
         self.workers = Workers()
         self.collector: Collector | None = None
         self._roles = set(settings.role or get_args(Role))
-        self._scoring: ScoreStage | None = None
+        self._storing: list[TurnsStage] = []
         self._started = False
         self._registry = CollectorRegistry()
         self._registry.register(REGISTRY)
@@ -83,7 +83,7 @@ class Service:
             raise self.workers.failure
 
     def is_ready(self) -> bool:
-        loaded = self._scoring is None or self._scoring.loaded.is_set()
+        loaded = all(stage.loaded.is_set() for stage in self._storing)
         return self._started and loaded and not self.workers.stopping.is_set()
 
     def first_sign_in(self, page: str = "/") -> str | None:
@@ -130,13 +130,13 @@ class Service:
         turns_ended = (lambda: not workers.is_running(AssembleStage.name)) if drains else None
         if "processor" in self._roles:
             assemble = AssembleStage(stream, workers, settings, input_ended=spans_ended)
-            record = RecordStage(stream, workers, store, settings, self._pseudonymiser, input_ended=turns_ended)
             workers.start(assemble.name, assemble.run)
-            workers.start(record.name, record.run)
             workers.every(min(60, settings.retention_seconds), "expire", lambda _: store.expire_text(serving=True))
-        if "signals" in self._roles:
-            self._scoring = ScoreStage(stream, workers, store, settings, self._pseudonymiser, input_ended=turns_ended)
-            workers.start(self._scoring.name, self._scoring.run)
+        for role, kind in (("processor", RecordStage), ("signals", ScoreStage)):
+            if role in self._roles:
+                stage = kind(stream, workers, store, settings, self._pseudonymiser, input_ended=turns_ended)
+                self._storing.append(stage)
+                workers.start(stage.name, stage.run)
 
     def start_alerts(self) -> None:
         from groundwatch_alerts.gauges import AlertGauges

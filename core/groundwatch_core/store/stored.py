@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from groundwatch_core.records import Claim, Evidence, EvidenceKind, GuardDecision, Outcome, Step, ToolCall
+from groundwatch_core.records import Claim, Evidence, EvidenceKind, GuardDecision, Labelled, Outcome, Step, ToolCall
 
 Edits = list[tuple[int, int, int]]
 # Why a stored turn has text or has none.
@@ -44,23 +44,9 @@ class Context(Struct, omit_defaults=True):
     evidence_edits: list[Edits] = []
 
 
-class StoredTurn(Struct, kw_only=True):
+class StoredTurn(Labelled, kw_only=True):
     """A turn with its verdict and, if asked for and kept, its pseudonymised text."""
 
-    id: str
-    trace_id: str
-    time: float
-    observed: float
-    duration: float | None
-    service: str
-    traffic: str
-    conversation_id: str
-    user_id: str | None
-    request_model: str | None
-    response_model: str | None
-    prompt_version: str | None
-    retriever_version: str | None
-    segment: str | None
     input_tokens: int | None
     output_tokens: int | None
     cost_usd: float | None
