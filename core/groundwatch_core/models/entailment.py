@@ -79,7 +79,6 @@ class _Export:
 
     def run(self, pair: Encoding) -> Floats:
         given = {"input_ids": pair.ids, "attention_mask": pair.attention_mask, "token_type_ids": pair.type_ids}
-        logits: Floats = self._session.run(None, {name: np.array([given[name]], np.int64) for name in self._inputs})[0][
-            0
-        ]
+        batch = {name: np.array([given[name]], np.int64) for name in self._inputs}
+        logits: Floats = self._session.run(None, batch)[0][0]
         return logits

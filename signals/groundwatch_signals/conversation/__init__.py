@@ -1,6 +1,5 @@
 """Escalation, correction, "don't know" and false claims, read from a turn's text and tool calls."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeGuard
@@ -8,6 +7,7 @@ from typing import TypeGuard
 from groundwatch_core.records import Conduct, Turn
 from groundwatch_core.settings import Settings
 from groundwatch_signals.conversation.answers import Answer
+from groundwatch_signals.conversation.concepts import CONCEPTS
 from groundwatch_signals.conversation.false_claims import claims_falsely
 from groundwatch_signals.conversation.language import language_of
 from groundwatch_signals.conversation.overrides import Overrides
@@ -15,9 +15,9 @@ from groundwatch_signals.conversation.questions import Question
 from groundwatch_signals.conversation.second_stage import SecondStage
 from groundwatch_signals.embeddings import TABLE
 from groundwatch_signals.embeddings.encoder import full_encoder
+from groundwatch_signals.fingerprints import fingerprint
 
-# Raise it when a change of code alters verdicts. Changes of weights and word classes are noticed without it.
-_RULES_VERSION = 2
+_RULES_VERSION = 1  # raise it when a change of code alters verdicts
 _AT_ONCE = 128
 
 
@@ -28,10 +28,8 @@ class ConversationSignals:
         self._overrides = Overrides(settings)
         encoder = full_encoder(settings)
         self._second_stage = SecondStage(encoder) if encoder else None
-        digest = hashlib.sha256(f"{_RULES_VERSION}{bool(encoder)}{self._overrides.content}".encode())
-        for path in (TABLE, *sorted(Path(__file__).parent.glob("*.npz")), Path(__file__).with_name("concepts.txt")):
-            digest.update(path.read_bytes())
-        self.fingerprint = digest.hexdigest()[:12]
+        files = (TABLE, *sorted(Path(__file__).parent.glob("*.npz")), CONCEPTS)
+        self.fingerprint = fingerprint(f"{_RULES_VERSION}{bool(encoder)}{self._overrides.content}", files)
 
     def score(self, turns: Sequence[Turn]) -> list[Conduct]:
         return [conduct for at in range(0, len(turns), _AT_ONCE) for conduct in self._judge(turns[at : at + _AT_ONCE])]

@@ -42,8 +42,8 @@ def _tool_actions(name: str) -> frozenset[str] | None:
     for word in words:
         if "look_up" in concepts_of(word) and not {"in", "out"}.intersection(words):
             return None
-        if actions := _actions([word]):
-            return None if words[-1] in ("status", "details", "info", "policy") else _actions(words) | actions
+        if _actions([word]):
+            return None if words[-1] in ("status", "details", "info", "policy") else _actions(words)
     return frozenset()
 
 

@@ -96,9 +96,8 @@ class Vocabulary(dict[str, int]):
             term = _key(self._exact.get(word) or word.lstrip("0")) << ROW_BITS
         else:
             stem = _stem(word[:_LONGEST_WORD])
-            term = _key(self._concepts.get(word) or self._concept_stems.get(stem, stem)) << ROW_BITS | self._rows.get(
-                word, 0
-            )
+            meaning = self._concepts.get(word) or self._concept_stems.get(stem, stem)
+            term = _key(meaning) << ROW_BITS | self._rows.get(word, 0)
         if len(self) >= _REMEMBERED_WORDS:
             self.clear()
         if len(word) <= _LONGEST_WORD:
