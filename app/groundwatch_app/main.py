@@ -1,6 +1,7 @@
 """The `groundwatch` entry point, which a base install also has."""
 
 import gc
+import io
 import os
 import sys
 from importlib.util import find_spec
@@ -17,6 +18,8 @@ def main() -> None:
         )
         raise SystemExit(2)
     _tune_process()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a pipe's own encoding may have no place for a customer's text
     from groundwatch_app.cli import cli
 
     cli(prog_name="groundwatch")
