@@ -56,7 +56,8 @@ def uses_in(entries: Iterable[Entry]) -> list[Use]:
                 asked = queue.popleft()
             if asked is None or asked.shown:
                 uses.append(asked := Use(result.name or UNNAMED, result.id))
-            asked.result, asked.shown = result.value, True
+            # A library may give the call the id of its item in the response, and not the one that the result names.
+            asked.id, asked.result, asked.shown = result.id or asked.id, result.value, True
             if result.failed:
                 asked.outcome = "failed"
     return uses

@@ -211,3 +211,7 @@ def test_logged_messages_count_once_when_a_request_and_its_retry_are_stored_as_o
     logs = request(*(log(f"gen_ai.{role}.message", 1, body={"content": text}, at=at) for role, text, at in told))
     logs.MergeFromString(logs.SerializeToString())
     assert [message.text for message in one_turn(chat(1, 0, None, "Vale"), logs).history] == ["Hola", "Buenas"]
+
+
+def test_an_agent_that_fails_inside_a_workflow_fails_the_turn():
+    assert one_turn(agent(1, 0, "Hola", None), agent(2, 1, None, None, error="overloaded")).error == "overloaded"

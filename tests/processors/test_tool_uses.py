@@ -63,3 +63,8 @@ def test_a_result_in_a_printed_message():
 @pytest.mark.parametrize(("reply", "error"), [([ASKED], "the database is down"), ("Buenas", None)])
 def test_a_request_that_fails_while_the_model_waits_for_a_tool_is_a_failed_turn(reply, error):
     assert one_turn(span(1, error="the database is down"), chat(2, 1, reply=reply)).error == error
+
+
+def test_calls_that_the_history_repeats_under_other_ids_count_once():
+    renamed = asks(("item-a", "renew", {"loan": "L1"}), ("item-b", "renew", {"loan": "L2"}))
+    assert calls(loop(renamed, returns("a", RESULTS["L1"]), returns("b", RESULTS["L2"]))) == EXPECTED

@@ -3,6 +3,7 @@
 from groundwatch_processors.dialects import (
     genai,
     langfuse,
+    llamaindex,
     openinference,
     openlit,
     openllmetry,
@@ -21,4 +22,5 @@ DIALECTS = (
     vercel.DIALECT,
     pydantic_ai.DIALECT,
     openlit.DIALECT,
+    llamaindex.DIALECT,
 )

@@ -34,6 +34,8 @@ def find_exchange(heads: Sequence[Observation], spans: Sequence[Observation], ca
         found.answer = stated_answer(last)
     if own:
         _find_call(found, own, stopped=last.error is not None and not last.fields.get("incomplete"))
+    elif found.answer is None and found.error is None:  # a workflow may end well around an agent that failed
+        found.error = next((span.error for span in spans if span.kind == "agent" and span.error), None)
     found.question = _question(heads[0], own, found.call)
     if found.question and "\n" in found.question and heads[0].kind != "turn":
         found.question = _searched_for(found.question, spans)

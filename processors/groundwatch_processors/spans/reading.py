@@ -166,10 +166,9 @@ def _classify(span: Observation, marks: tuple[Mark, ...]) -> None:
     """Set a span's kind and dialect, and let each dialect that claims it mend it."""
     marked, dialect, menders = _claims(marks, span.scope)
     span.kind = marked or _unmarked_kind(span.fields)
-    if span.kind != "plain":
-        span.dialect = dialect
-        for mend in menders:
-            mend(span)
+    span.dialect = dialect
+    for mend in menders:
+        mend(span)
 
 
 @lru_cache(maxsize=1024)
