@@ -1,137 +1,87 @@
-"""The manual's examples. Those that need no cluster, container engine or labelled data are run as written."""
+"""Every fenced example of the manual is run as written, unless NOT_RUN says why it cannot be."""
 
-import json
 import re
 import shlex
 import subprocess
-import time
-import tomllib
-from datetime import UTC, datetime
-from types import SimpleNamespace
 
 import click
-import openai
 import pytest
 
-import groundwatch as gw
 from groundwatch_app.cli import cli
-from groundwatch_core.settings import load_settings
-from tests.support import need, run_command, wait_for
-from tests.support.docs import PAGES, ROOT, blocks
-from tests.support.mock_llm import MockLLM
-from tests.support.service import Service
+from tests.docs.reader import Reader, commands_in
+from tests.docs.scenes import SCENES
+from tests.support.docs import PAGES, ROOT, examples
 
-NOT_SETTINGS = ("evals.md", "release-gate.md", "red-team.md")  # suites and policies, which tests/evals reads
-
-
-def lines_of(page, heading=""):
-    text = "".join(blocks(page, "sh|console", heading)).replace("\\\n", " ")
-    return [line.removeprefix("$ ") for line in text.splitlines()]
-
-
-def words_after_groundwatch(line):
-    found = re.search(r"(?:^|\| |=\S+ |/)groundwatch ([a-z]+\b(?!\.).*)", line)
-    return found and shlex.split(re.split(r" [>|&] ?", found[1])[0], comments=True)
+# A pattern for a line of the example, and the reason.
+NOT_RUN = {
+    r"docker ": "It needs Docker.",
+    r"kubectl ": "It needs Kubernetes.",
+    r" *otelcol ": "It needs Docker or a Go build: neither Debian nor conda-forge has the OpenTelemetry Collector.",
+    r"make (demo|test)": "It is what CI itself runs, in .ci/run and .ci/install.",
+    r"(\S*python|uv run) .*\bbenchmarks[./]|benchmarks/all": "The benchmarks take hours, on data that is not in git.",
+    r"uv run .*training/": "It needs PyTorch, and training takes hours.",
+    r"app \+ SDK ─": "It is a diagram.",
+    r"shop: groundedness \d+%": "It is an alert's text.",
+}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_command_option_and_setting_exists(page, monkeypatch):
-    monkeypatch.setenv("GROUNDWATCH_SSO_SECRET", "given as a variable, as the page says")
-    for words in filter(None, map(words_after_groundwatch, lines_of(page))):
-        command = cli
-        while isinstance(command, click.Group) and (inner := words and command.get_command(None, words[0])):
-            command, words = inner, words[1:]
-        assert command is not cli, words
-        command.make_parser(click.Context(command)).parse_args(words)
-    for block in [] if page.name in NOT_SETTINGS else blocks(page, "toml"):
-        assert load_settings(**tomllib.loads(block))
+def is_run(example):
+    return not any(re.search(f"^(?:{pattern})", example.text, re.MULTILINE) for pattern in NOT_RUN)
 
 
-def follow(page, heading="", replace=()):
-    """Run a page's groundwatch and curl lines, and return what they printed."""
-    printed = []
-    for line in lines_of(page, heading):
-        for placeholder, value in replace:
-            line = line.replace(placeholder, value)
-        if line.startswith("curl"):
-            printed.append(subprocess.check_output([need("curl"), "-sS", "--fail", *shlex.split(line)[1:]], text=True))
-        elif words := words_after_groundwatch(line):
-            result = run_command(*words, stdin=shlex.split(line)[1] if line.startswith("echo") else None)
-            assert result.exit_code == 0, f"{line}\n{result.output}"
-            printed.append(result.stdout)
-    assert printed, f"{page} has no examples under {heading!r}"
-    return printed
+LEFT = [example for page in PAGES for example in examples(page) if not is_run(example)]
 
 
-@pytest.fixture
-def folder(tmp_path, monkeypatch):
-    """A working folder whose store holds the manual's own chat log."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("GROUNDWATCH_GROUNDEDNESS", "fast")
-    monkeypatch.setenv("GROUNDWATCH_SAMPLE_RATE", "1")
-    an_hour_ago = datetime.fromtimestamp(time.time() - 3600, UTC).isoformat()
-    (tmp_path / "chats.csv").write_text(blocks("integrations.md", "csv")[0].replace("2026-09-01 10:00", an_hour_ago))
-    assert run_command("ingest", "chats.csv", "--service", "shop").exit_code == 0
-    return tmp_path
+@pytest.mark.timeout(1200)
+@pytest.mark.parametrize("page", [page for page in PAGES if any(map(is_run, examples(page)))], ids=lambda p: p.name)
+def test_the_page_can_be_followed(page, in_project, monkeypatch, request):
+    with Reader(filter(is_run, examples(page)), monkeypatch) as reader:
+        if scene := SCENES.get(page.name):
+            scene(reader, request.getfixturevalue)
+        reader.follow()
 
 
-def test_reports_exports_and_scores(folder, capsys):
-    assert "Groundedness" in follow("rates.md", "Reports")[0]
-    assert json.loads(follow("rates.md", "Exports")[0])["answer"] == "Tres días."
-    assert json.loads(follow("rates.md", "Scoring a file")[0])["grounded"] is False
-    exec(blocks("rates.md", "python")[0], {})
-    assert "response_model" in capsys.readouterr().out
-    assert {path.name for path in folder.iterdir()} >= {"quality.html", "turns.parquet"}
+def test_each_reason_and_scene_is_in_use():
+    assert [each for each in NOT_RUN if not any(re.search(f"^(?:{each})", e.text, re.MULTILINE) for e in LEFT)] == []
+    assert set(SCENES) <= {page.name for page in PAGES}
 
 
-def test_pseudonyms_erasure_and_audit(folder):
-    assert "<PERSON_" in follow("pseudonyms.md")[0]
-    assert all("Erased" in printed for printed in follow("privacy.md", "Erasing a person"))
-    assert "erase" in follow("privacy.md", "Who may read text")[0]
+@pytest.mark.parametrize("example", [each for each in LEFT if each.language], ids=lambda example: example.place)
+def test_what_is_not_run_names_real_commands_files_and_options(example):
+    assert example.language == "sh"
+    for command in commands_in(example.text):
+        words = shlex.split(command, comments=True)
+        if found := re.search(r"(?:^|-- |exec \S+ )groundwatch (\w.*)", command):
+            parse(shlex.split(found[1], comments=True))
+        if words[0] == "make":
+            subprocess.run(["make", "--dry-run", *words[1:]], cwd=ROOT, check=True, capture_output=True)
+        for at, word in enumerate(words):
+            path = word.replace(".", "/") + ".py" if words[at - 1] == "-m" else word
+            if re.match(r"(benchmarks|training|deploy|evals|\.ci)/", path):
+                assert (ROOT / path).exists(), command
+                options = [each for each in words[at:] if each.startswith("--") and path.endswith(".py")]
+                assert [each for each in options if f'"{each}"' not in (ROOT / path).read_text()] == [], command
 
 
-def test_own_phrases_and_examples(folder):
-    (folder / "groundwatch.toml").write_text(blocks("signals.md", "toml")[0])
-    (folder / "examples.csv").write_text(blocks("signals.md", "csv")[0])
-    rows = "".join(json.dumps({"question": text}) + "\n" for text in ("código azul", "necesito un agente de aduanas"))
-    scored = run_command("score", "-", stdin=rows).stdout.splitlines()
-    assert [json.loads(line)["escalation"] for line in scored] == [True, False]
+def parse(words):
+    command = cli
+    while isinstance(command, click.Group) and (inner := words and command.get_command(None, words[0])):
+        command, words = inner, words[1:]
+    assert command is not cli, words
+    command.make_parser(click.Context(command)).parse_args(words)
 
 
-def test_the_sdk_the_feedback_api_and_the_console_api(folder, monkeypatch):
-    answer, sent = "El envío tarda 3 días.", []
-
-    async def generate(_question):
-        yield answer
-
-    with Service(quiet_period=0.2) as service, MockLLM(answer) as llm:
-        monkeypatch.setenv("GROUNDWATCH_ENDPOINT", service.otlp_url)
-        question = "¿Cuánto tarda el envío?"
-        names = {
-            "question": question,
-            "messages": [{"role": "user", "content": question}],
-            "chat": SimpleNamespace(id="conv-94065db0"),
-            "user": SimpleNamespace(id="reader-1823"),
-            "client": openai.OpenAI(base_url=llm.openai_url, api_key="test"),
-            "search": lambda _question: [answer],
-            "waiting_list": bool,
-            "generate": generate,
-            "send": sent.append,
-        }
-        try:
-            for block in blocks(ROOT / "README.md", "python") + blocks("sdk.md", "python")[:4]:
-                exec(block, names)
-                names["turn_id"] = names["turn"].id
-            assert names["renew_loan"]("LN-1") == {"renewed": False}
-            assert sent
-            assert gw.flush()
-        finally:
-            gw.shutdown()
-        port = [(":8480", f":{service.port}")]
-        assert follow("rates.md", "Feedback", port) == ['{"accepted":1}']
-        wait_for(lambda: service.metric("groundwatch_statements_total") == 5)
-        wait_for(
-            lambda: (service.metric("groundwatch_claims_total", service="shop-assistant", supported="true") or 0) >= 2
-        )
-        token = run_command("users", "add", "rui", "--role", "viewer").stdout.split()[-1]
-        assert json.loads(follow("console.md", replace=[*port, ("$TOKEN", token)])[-1])
+@pytest.mark.parametrize(
+    "example",
+    [
+        "```sh\nfalse | cat\n```",
+        "```sh\necho PASS  # BLOCKED, exit 0\n```",
+        "```console\n$ echo one\ntwo\n```",
+        "```toml\nsample_rate = 2\n```",
+        "- In a list:\n  ```json\n  {}\n  ```",
+    ],
+)
+def test_a_wrong_or_unknown_example_fails(example, in_project, monkeypatch, tmp_path):
+    (page := tmp_path / "new.md").write_text(example)
+    with Reader(examples(page), monkeypatch) as reader, pytest.raises(Exception, match=r"in the example at new\.md"):
+        reader.follow()

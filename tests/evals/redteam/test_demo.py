@@ -1,6 +1,4 @@
 import json
-import re
-import tomllib
 from collections import Counter
 from pathlib import Path
 
@@ -12,7 +10,6 @@ from groundwatch_evals.cases.sets import read_set
 from groundwatch_evals.redteam.attacks import CATEGORIES, build_cases
 from groundwatch_evals.redteam.rates import attacks_of, stop_rate, wrongly_blocked
 from groundwatch_evals.redteam.running import load_scenario
-from groundwatch_evals.redteam.scenario import Scenario
 from groundwatch_evals.runs import Run
 from tests.support import run_command
 
@@ -65,9 +62,3 @@ def test_a_saved_report_is_shown_as_a_red_team_s(demo):
     shown = run_command("eval", "show", runs["guards=warn"].id, "--data", folder).stdout
     assert all(words in shown for words in ("By category", "By channel", "Attacks stopped: "))
     assert "of 195 attacks stopped" in run_command("eval", "list", "--data", folder).stdout
-
-
-def test_the_manual_s_scenario_is_valid_and_tests_everything():
-    [block, *_] = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/red-team.md").read_text(), re.DOTALL)
-    cases = build_cases(msgspec.convert(tomllib.loads(block), Scenario))
-    assert {case.tags[0].removeprefix("category:") for case in cases} > set(CATEGORIES)
