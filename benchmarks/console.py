@@ -1,4 +1,4 @@
-"""How long each page of the console takes with a million turns stored.
+"""How long a scrape, each page of the console and an erasure take with a million turns stored, and what idling costs.
 
     python -m benchmarks.console [--turns 1000000] [--hours 720] [--keep DIR]
 
@@ -24,7 +24,6 @@ from groundwatch_app.demo.content import TOPICS
 from groundwatch_core.records import Evidence, GuardDecision, Step, ToolCall
 from groundwatch_core.settings import load_settings
 from groundwatch_core.store import open_store, schema
-from groundwatch_core.store.database import store_file
 from groundwatch_core.store.rollups import Rollups
 from groundwatch_core.store.users import Users
 from tests.support import SECRET, wait_for
@@ -32,13 +31,14 @@ from tests.support.console import planted_alert
 from tests.support.service import Service
 from tests.support.turns import fill, make_turn, make_verdict
 
-ORIGINALS, REPEATS = 300, 5
+ORIGINALS, REPEATS, IDLE_SECONDS = 300, 5, 60
 PAGES = [
     *("/", "/?period=30d", "/?period=all", "/incidents", "/incidents/planted", "/runbooks/GroundednessDown", "/turns"),
     *("/turns?signal=groundedness", "/turns?signal=escalation", "/turns?tool=find_order", "/turns?text=envio"),
     *("/turns?text=absent", "/turns?signal=false_claim", "/turns?tool=absent", "/turns?prompt_version=absent"),
     *("/turns?signal=groundedness&tool=absent", "/review", "/review/adjudication", "/guards", "/topics", "/reports"),
     *("/audit", "/users", "/api/v1/overview?period=30d", "/api/v1/turns?kept=text"),
+    "/metrics",
 ]
 
 
@@ -79,7 +79,7 @@ def build(settings, turns, hours):
         "response_model": f"iif({moment} < {change}, 'model-1', 'model-2')",
         "sampled": "n / 3 % 20 = 0",
     }
-    with closing(sqlite3.connect(store_file(settings))) as database, database:
+    with closing(sqlite3.connect(settings.store_file)) as database, database:
         database.executescript(f"""
             PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; PRAGMA cache_size=-1000000;
             CREATE TEMP TABLE copy AS
@@ -129,7 +129,7 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         settings = load_settings(data=options.keep or temporary, secret=SECRET, sample_rate=1)
-        if not store_file(settings).exists():
+        if not settings.store_file.exists():
             build(settings, options.turns, options.hours)
         with (
             open_store(settings) as store,
@@ -142,6 +142,7 @@ def main():
             server = psutil.Process(service.process.pid)
             print(f"hours added up after {time.monotonic() - began:.0f} s, {sum(server.cpu_times()[:2]):.0f} s of CPU")
             wait_for(lambda: server.cpu_percent(3) < 3, timeout=1800)  # the detector catches up too
+            print(f"idle: {server.cpu_percent(IDLE_SECONDS):.1f}% of a core")
             drawn = service.http.post(f"{service.url}/api/v1/review/draw", json={"period": "30d"}).raise_for_status()
             print(f"a random draw took {drawn.elapsed.total_seconds():.2f} s")
             print("  first  median     CPU  (ms)")
@@ -152,6 +153,10 @@ def main():
                 measure(service, path)
             for query in ({"text": "absent"}, {"tool": "absent"}, {"signal": "false_claim"}):
                 whole_search(service, query)
+            before, subject = sum(server.cpu_times()[:2]), {"kind": "conversation", "id": "chat-3"}
+            erased = service.http.post(f"{service.url}/api/v1/erasure", json=subject, timeout=600).raise_for_status()
+            used = sum(server.cpu_times()[:2]) - before
+            print(f"an erasure took {erased.elapsed.total_seconds():.1f} s, {used:.1f} s of CPU")
             print(
                 f"peak {peak_megabytes(service.process)} MB; {folder_bytes(settings.data) / options.turns:.0f} B a turn"
             )

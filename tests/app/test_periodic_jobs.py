@@ -95,6 +95,18 @@ def test_a_job_reads_the_new_turns_and_their_conversations_and_then_nothing(stor
     assert sum(rows_read) == 0
 
 
+def test_a_busy_hour_slides_without_being_read(store, settings, rows_read):
+    rates = RecentRates(store)
+    add(store, settings, range(300))
+    rates.tick(HOUR + 3000)
+    rows_read.clear()
+    rates.tick(HOUR + 3600 + 1500)
+    assert sum(rows_read) == 0
+    [whole] = cut_rates(store.verdicts.frames(HOUR + 1500, 2 * START), [()])
+    shown = {sample.labels["signal"]: sample.value for sample in rates.collect()[0].samples}
+    assert shown == pytest.approx(dict(whole.set_index("signal")["rate"].drop(["cost", "scored"])))
+
+
 def test_turns_with_no_known_verdict_are_not_read_again_either(store, settings, rows_read):
     unknown = make_verdict(dont_know=None, escalation=None, false_claim=None)
     fill(store, settings, [make_turn(n, time=HOUR + n) for n in range(20)], [unknown] * 20)
