@@ -77,14 +77,15 @@ def run_cases(
 
     def work(case: Case, number: int) -> Trial:
         if failed := kept.get((case.id, number)):
-            trial = graded(failed, case, _undecided(failed, graders))
-        else:
-            trial = attempt(case, number, target, graders, answered)
-        return pseudonymised(trial, pseudonymiser) if pseudonymiser else trial
+            return graded(failed, case, _undecided(failed, graders))
+        return attempt(case, number, target, graders, answered)
+
+    def keep(trial: Trial) -> None:
+        journal.write(to_lines([pseudonymised(trial, pseudonymiser) if pseudonymiser else trial]))
 
     log.info("%s: %s trials of %s", run_id, f"{len(todo):,}", target.name)
     with reports.trials_path(run_id).open("ab", buffering=0) as journal:
-        stopped = _work_through(todo, work, plan, earlier, lambda trial: journal.write(to_lines([trial])))
+        stopped = _work_through(todo, work, plan, earlier, keep)
     trials = reports.trials(run_id)
     results = _results(cases, case_set.case_versions, trials, plan.trials)
     turns = [trial.turn for trial in trials if trial.turn]
@@ -186,10 +187,12 @@ def _work_through(
                     started, running = started + 1, running + 1
                 if not running:
                     return budget.reason() if started < len(todo) else None
-                keep(trial := workers.result())
-                budget.charge(trial)
-                running -= 1
-                progress.update()
+                # All that have ended are kept before more start: threads that take turns with it slow pseudonymising.
+                for trial in workers.results():
+                    keep(trial)
+                    budget.charge(trial)
+                    running -= 1
+                    progress.update()
     except KeyboardInterrupt:
         return "it was interrupted"
 

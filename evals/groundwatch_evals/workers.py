@@ -4,7 +4,7 @@ quick trial does."""
 import contextvars
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, Generic, TypeVar
@@ -37,6 +37,12 @@ class Workers(Generic[T]):
         if isinstance(result, Exception):
             raise result
         return result
+
+    def results(self) -> Iterator[T]:
+        """The next result, then more for as long as none has to be waited for."""
+        yield self.result()
+        while not self._results.empty():
+            yield self.result()
 
 
 def _serve(calls: SimpleQueue[Callable[[], T] | None], results: SimpleQueue[T | Exception]) -> None:
