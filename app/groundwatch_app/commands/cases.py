@@ -7,8 +7,8 @@ import click
 
 from groundwatch_app.options import FILE, json_option, with_settings
 from groundwatch_core.settings import Settings
+from groundwatch_signals.catalogue import SIGNALS
 
-SIGNALS = ("groundedness", "dont_know", "false_claim", "correction", "escalation", "adversarial")
 set_argument = click.argument("path", metavar="SET", type=FILE)
 service_option = click.option("--service", help="Only this service's turns.")
 
@@ -21,7 +21,7 @@ def command() -> None:
 @command.command()
 @set_argument
 @click.option("--sample", is_flag=True, help="A random sample of the stored turns.")
-@click.option("--signal", type=click.Choice(SIGNALS, False), help="Turns that raised a signal.")
+@click.option("--signal", type=click.Choice(SIGNALS, False), help="Turns that raised a signal, or were rated badly.")
 @click.option("--alert", metavar="ID", help="The failures behind an alert, or behind the `latest`.")
 @click.option("--turn", metavar="ID", help="One turn.")
 @service_option
