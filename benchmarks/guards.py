@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import groundwatch as gw
@@ -165,7 +166,7 @@ def main() -> None:
         ("all checks", full, 3, 150),
     ):
         learnt, sample = (turns(half(messages, which), half(texts, which), documents, length) for which in (0, 1))
-        new, seen = new_and_seen(learnt, sample, *guards)
+        new, seen = map(median, zip(*(new_and_seen(learnt, sample, *guards) for _ in range(5)), strict=True))
         print(f"{name}, {documents} documents of {length} characters: {new:.0f} µs a turn, {seen:.0f} if seen before")
     prose = " ".join(ordinary)
     find_attack(prose, from_user=False)  # compiles the rules that it needs

@@ -107,3 +107,21 @@ def test_without_a_provider_an_instrumentors_long_chat_arrives_whole(receiver):
     )
     chat, turn = receiver.spans
     assert (len(chat.attributes), chat.parent_span_id) == (141, turn.span_id)
+
+
+def test_a_vendor_set_up_after_init_by_the_standard_variable_gets_no_conversation(receiver):
+    result = run(
+        receiver,
+        """
+        from opentelemetry import trace
+        from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+        from opentelemetry.sdk.trace import TracerProvider, export
+        os.environ["OTEL_EXPORTER_OTLP_ENDPOINT"] = os.environ.pop("GROUNDWATCH_ENDPOINT")
+        gw.init("shop")
+        trace.set_tracer_provider(provider := TracerProvider())
+        provider.add_span_processor(export.BatchSpanProcessor(OTLPSpanExporter()))
+        talk("ana")
+        """,
+    )
+    assert [set(values(span)) for span in receiver.spans] == [{names.OPERATION, names.AGENT_NAME, names.COPY}]
+    assert "GROUNDWATCH_ENDPOINT" in result.stderr

@@ -19,7 +19,7 @@ _LETTER, _REVERSED, _ROTATED = "l", "r", "t"
 _PUNCTUATION = dict.fromkeys(".!?;", STOP) | dict.fromkeys("<>[]{}#=", "<") | dict.fromkeys("\"'`", '"')
 _PUNCTUATION |= {":": ":", ",": ","}
 # With the commonest marks set apart from their words, far fewer pieces are new.
-_SET_APART = (", ", " , "), (". ", " . "), (": ", " : "), ('"', ' " '), ("(", " "), (")", " ")
+_SET_APART = (", ", " , "), (". ", " . "), ('"', ' " '), ("(", " "), (")", " ")
 _PIECES = re.compile(r"""([a-z0-9@$]++(?:[-.*_'/|+~^!]{1,2}[a-z0-9@$]++)*+)|([.!?;:,<>\[\]{}#="'`])\2*""")
 _LETTERS_IN_A_ROW = re.compile(f"{_LETTER}[^{OTHER}]{{0,2}}{_LETTER}")  # a vowel alone is a word of its own
 _PARTS = re.compile(r"[a-z0-9@$]+")
@@ -96,7 +96,7 @@ class Lexicon(dict[str, str]):
         joined = "".join(parts)
         if joined in self.symbols or len(joined) < 2 * len(parts):  # "don't", or "i.g.n.o.r.e"
             return self._word(joined)
-        return "".join(map(self._word, parts))
+        return "".join(map(self.__getitem__, parts))
 
     def _word(self, word: str) -> str:
         if symbol := self.symbols.get(word) or self._turned.get(word):

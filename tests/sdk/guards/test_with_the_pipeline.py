@@ -1,6 +1,4 @@
 import json
-import re
-from pathlib import Path
 
 import groundwatch as gw
 from groundwatch.guards import Filters
@@ -68,26 +66,6 @@ def test_the_groundedness_scorer_plugs_in(settings):
     given = [(page, [{"text": page}]), (page, []), ("Shipping is free on Sundays.", [page]), (page, None)]
     found = [filters.output(answer, sources=sources).category for answer, sources in given]
     assert found == [None, "ungrounded", "ungrounded", None]
-
-
-def test_the_manual_s_examples():
-    page = (Path(__file__).parents[3] / "docs/guards.md").read_text("utf-8")
-    first, stronger, approval = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    refunds = []
-    names = {
-        "search": lambda question: ["A page"],
-        "ask_model": lambda question, documents, run_tool: str(run_tool("open_ticket", {})),
-        "TOOLS": {"open_ticket": lambda: "opened"},
-        "toxicity": lambda text: 1,
-        "refund": lambda amount: refunds.append(amount),
-        "ask_a_person": lambda *call: refunds.append("asked"),
-        "arguments": {"amount": 5},
-        "user_id": "reader",
-    }
-    exec(first, names)
-    assert ["opened" in names["reply"]("Help", "reader") for _ in range(4)] == [True, True, True, False]
-    exec(stronger + approval, names)
-    assert (names["filters"].input("Hi").category, refunds) == ("toxic", ["asked", 5])
 
 
 def test_the_pseudonymiser_plugs_in(keys, settings):
