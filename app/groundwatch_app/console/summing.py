@@ -16,7 +16,7 @@ from groundwatch_signals.running import RARE, RunningSums
 
 STATE = "grounding_state"
 _AT_ONCE = 8 * HOUR  # more would cost less CPU, and more memory
-_REST_PER_SECOND_OF_WORK, _LONGEST_REST = 60, 600
+_REST_PER_SECOND_OF_WORK, _LONGEST_REST = 120, 600
 _VALUES = 30  # of one column in one hour; the commonest are kept
 
 
