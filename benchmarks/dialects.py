@@ -1,6 +1,6 @@
 """CPU time from OTLP bytes to finished turns, beside the time that other back ends take only to decode the spans.
 
-    python benchmarks/dialects.py DATA_DIR [--peers PYTHON]
+    python -m benchmarks.dialects DATA_DIR [--peers PYTHON]
 
 DATA_DIR holds tools/otlp_load.py and the captures in otlp/. PYTHON is an interpreter with arize-phoenix and
 mlflow-skinny. Each peer runs the functions that its own OTLP endpoint calls on a span before it stores it.
@@ -8,7 +8,6 @@ mlflow-skinny. Each peer runs the functions that its own OTLP endpoint calls on 
 
 import argparse
 import gzip
-import json
 import os
 import pickle
 import runpy
@@ -16,12 +15,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 Bodies = list[tuple[str, bytes]]  # signal, protobuf
-ROUNDS = 5
+ROUNDS = 9
 QUIET = {"PHOENIX_TELEMETRY_ENABLED": "false", "MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true"}
 
 
@@ -64,13 +65,17 @@ def peer(name: str) -> Callable[[Bodies], int]:
     return run
 
 
-def best_seconds(run: Callable[[Bodies], int], bodies: Bodies) -> float:
-    times = []
-    for _ in range(ROUNDS):
-        start = time.process_time()
-        run(bodies)
-        times.append(time.process_time() - start)
-    return min(times)
+def seconds(run: Callable[[Bodies], int], bodies: Bodies) -> float:
+    start = time.process_time()
+    run(bodies)
+    return time.process_time() - start
+
+
+def seconds_in(process: subprocess.Popen[bytes], bodies: Bodies) -> float:
+    assert process.stdin and process.stdout
+    pickle.dump(bodies, process.stdin)
+    process.stdin.flush()
+    return float(process.stdout.readline())
 
 
 def repeated(folder: Path, copies: int) -> Bodies:
@@ -103,7 +108,9 @@ def main() -> None:
     options = parser.parse_args()
     if options.as_peer:
         run = peer(options.as_peer)
-        print(json.dumps({name: best_seconds(run, bodies) for name, bodies in pickle.load(sys.stdin.buffer).items()}))
+        with suppress(EOFError):
+            while True:
+                print(seconds(run, pickle.load(sys.stdin.buffer)), flush=True)
         return
     if options.data is None:
         parser.error("give DATA_DIR")
@@ -112,17 +119,21 @@ def main() -> None:
     inputs |= {
         path.parent.name: repeated(path.parent, 50) for path in sorted(options.data.glob("otlp/*/expected.json"))
     }
-    peers = {}
-    for name in ("phoenix", "mlflow") if options.peers else ():
-        command = [options.peers, __file__, "--as-peer", name]
-        peers[name] = json.loads(subprocess.check_output(command, input=pickle.dumps(inputs), env=os.environ | QUIET))
-    ours = groundwatch()
-    print("µs of CPU a turn", "groundwatch", *peers, *(["best peer / ours"] if peers else []), sep=" | ")
-    for name, bodies in inputs.items():
-        turns = ours(bodies)
-        seconds = [best_seconds(ours, bodies), *(times[name] for times in peers.values())]
-        ratio = [f"{min(seconds[1:]) / seconds[0]:.1f}"] if peers else []
-        print(name, *(f"{one / turns * 1e6:.0f}" for one in seconds), *ratio, sep=" | ")
+    ours, peers = groundwatch(), ("phoenix", "mlflow") if options.peers else ()
+    with ExitStack() as running:
+        timers = [partial(seconds, ours)]
+        for name in peers:
+            command = [options.peers, __file__, "--as-peer", name]
+            process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=os.environ | QUIET)
+            timers.append(partial(seconds_in, running.enter_context(process)))
+        print("µs of CPU a turn", "groundwatch", *peers, *(["best peer / ours"] if peers else []), sep=" | ")
+        for name, bodies in inputs.items():
+            turns = ours(bodies)
+            # They take turns, so that a busy moment on the machine falls on all alike.
+            rounds = [[timer(bodies) for timer in timers] for _ in range(ROUNDS)]
+            best = [min(times) for times in zip(*rounds, strict=True)]
+            ratio = [f"{min(best[1:]) / best[0]:.1f}"] if peers else []
+            print(name, *(f"{one / turns * 1e6:.0f}" for one in best), *ratio, sep=" | ")
 
 
 if __name__ == "__main__":
