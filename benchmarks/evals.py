@@ -29,6 +29,9 @@ import groundwatch as gw
 def plain(question, context):
     return context["answer"]
 
+async def awaited(question, context):
+    return context["answer"]
+
 def traced(question, context):
     with gw.turn(question, prompt_version="v1") as turn:
         with gw.retrieval(question) as retrieval:
@@ -61,7 +64,7 @@ samples = [Sample(row["input"], target=row["expected"], metadata=row["context"])
 assert log.status == "success"
 """
 PYDANTIC = """
-import json
+import json, sys
 from pydantic_evals import Case, Dataset
 from pydantic_evals.evaluators import Evaluator
 from pydantic_evals.reporting import EvaluationReportAdapter
@@ -70,9 +73,15 @@ class Contains(Evaluator):
     async def evaluate(self, context):
         return context.expected_output in context.output
 
+def plain(row):
+    return row["context"]["answer"]
+
+async def awaited(row):
+    return row["context"]["answer"]
+
 cases = [Case(inputs=row, expected_output=row["expected"]) for row in map(json.loads, open("cases.jsonl"))]
 dataset = Dataset(name="cases", cases=cases, evaluators=[Contains()])
-report = dataset.evaluate_sync(lambda row: row["context"]["answer"], max_concurrency=8, progress=False)
+report = dataset.evaluate_sync(globals()[sys.argv[1]], max_concurrency=8, progress=False)
 open("pydantic.json", "wb").write(EvaluationReportAdapter.dump_json(report))
 assert not report.failures
 """
@@ -93,6 +102,7 @@ def cases(count: int) -> list[dict[str, Any]]:
 def cpu_seconds(folder: Path, *words: str) -> float:
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     environment = os.environ | {"GROUNDWATCH_SECRET": "a secret for the benchmark", "LOGFIRE_SEND_TO_LOGFIRE": "false"}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # or every start would compile its imports again
     done = subprocess.run(words, cwd=folder, env=environment, capture_output=True, text=True)
     if done.returncode not in (0, 3, 4):  # the gate's decisions
         sys.exit(done.stderr)
@@ -128,8 +138,11 @@ def timings(folder: Path, count: int, peers: str | None) -> dict[str, float]:
     rivals = {
         "eval, a plain function": ours(f"{run} bench_targets:plain --out plain.json"),
         "eval, not pseudonymised": ours("eval raw.toml --target bench_targets:plain"),
-        **({"Pydantic Evals": (peers, "-c", PYDANTIC)} if peers else {}),
+        "the same, async": ours("eval raw.toml --target bench_targets:awaited"),
     }
+    if peers:
+        rivals["Pydantic Evals"] = (peers, "-c", PYDANTIC, "plain")
+        rivals["Pydantic Evals, async"] = (peers, "-c", PYDANTIC, "awaited")
     others = {
         **({"Inspect": (peers, "-c", INSPECT)} if peers else {}),
         "eval, a traced function": ours(f"{run} bench_targets:traced --out traced.json"),

@@ -84,10 +84,8 @@ def check(
     as_json: bool,
 ) -> None:
     """Report SET's mix, unreviewed cases, cases in the prompt, and production topics with no case."""
-    from groundwatch_core.store import open_store
     from groundwatch_core.times import parse_moment
     from groundwatch_evals.cases.check import check_set
-    from groundwatch_evals.cases.harvest import production_questions
     from groundwatch_evals.cases.sets import read_set, today
     from groundwatch_evals.documents import read_text
     from groundwatch_evals.rendering.output import print_result
@@ -95,6 +93,9 @@ def check(
 
     case_set, start, questions = read_set(path), parse_moment(since, time.time()), []
     if settings.has_store:
+        from groundwatch_core.store import open_store
+        from groundwatch_evals.cases.harvest import production_questions
+
         with open_store(settings) as store:
             store.expire_text()
             questions = production_questions(store, service, start)

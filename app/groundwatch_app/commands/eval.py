@@ -160,9 +160,9 @@ def _interval(every: str | None, accept: bool, settings: Settings) -> float | No
 
 
 def _publish(settings: Settings, result: "Run", every: float | None, accept: bool) -> None:
-    from groundwatch_core.store import open_store
-    from groundwatch_evals.metrics import publish
-
     if settings.has_store:
+        from groundwatch_core.store import open_store
+        from groundwatch_evals.metrics import publish
+
         with open_store(settings) as store:
             publish(store, result, time.time(), every, accept)
