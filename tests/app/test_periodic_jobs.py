@@ -29,6 +29,7 @@ def rows_read(monkeypatch):
     monkeypatch.setattr(verdicts, "_MOST_ROWS_TOGETHER", 120)
     monkeypatch.setattr(hours, "_WORTH_SAVING", 10)
     monkeypatch.setattr(metrics, "_FEW_TURNS", 10)
+    monkeypatch.setattr("groundwatch_app.console.summing._WORTH_HOLDING", 10)
     return sizes
 
 
@@ -115,6 +116,15 @@ def test_turns_with_no_known_verdict_are_not_read_again_either(store, settings, 
         rates.tick(now)
     assert sum(rows_read) == 20
     assert [family.name for family in rates.collect() if family.samples] == ["groundwatch_last_turn_timestamp_seconds"]
+
+
+def test_a_version_for_each_turn_leaves_an_hours_totals_whole(store, settings):
+    turns = [make_turn(n, time=HOUR, prompt_version=f"v{n}") for n in range(150)]
+    fill(store, settings.model_copy(update={"sample_rate": 0}), turns, [make_verdict(True)] * 150)
+    RollupJob(store).tick(HOUR)
+    trend = Trend(store, "shop", 0, 2 * START)
+    assert set(trend.rates()["trials"]) == {150}
+    assert list(trend.turns_by("prompt_version").values()) == [1] * 30
 
 
 def test_an_id_that_stands_for_everybody_does_not_make_one_large_frame(store, settings, rows_read):

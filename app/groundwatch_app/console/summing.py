@@ -17,6 +17,7 @@ from groundwatch_signals.running import RARE, RunningSums
 STATE = "grounding_state"
 _AT_ONCE = 8 * HOUR  # more would cost less CPU, and more memory
 _REST_PER_SECOND_OF_WORK, _LONGEST_REST = 120, 600
+_WORTH_HOLDING = 1000  # turns; a quieter hour is read again about as fast
 _VALUES = 30  # of one column in one hour; the commonest are kept
 
 
@@ -34,7 +35,7 @@ class RollupJob:
         self._summed: int | None = None
         self._seen: int | None = None
         self._rest_until = -math.inf
-        self._running: dict[tuple[str, int], RunningSums] = {}  # of the hours that still get turns
+        self._running: dict[tuple[str, int], RunningSums] = {}  # of the busy hours that still get turns
 
     def tick(self, now: float) -> None:
         changes = self._store.verdicts.revision()
@@ -60,10 +61,13 @@ class RollupJob:
             self._rest_until = now + rest_after(redoing)
 
     def _roll_up(self, service: str, first: int, last: int, now: float) -> dict[int, Rollup]:
-        running = RunningSums(self._store, _summarise, service)
-        if _is_recent(first, now):
-            running = self._running.setdefault((service, first), running)
-        return _by_hour(running.read(first, last + HOUR, first - HOUR))
+        running = self._running.pop((service, first), None) or RunningSums(self._store, _summarise, service)
+        minutes = running.read(first, last + HOUR, first - HOUR)
+        if minutes.empty:
+            return {}
+        if _is_recent(first, now) and minutes.loc[minutes["dimension"] == STATE, "trials"].sum() >= _WORTH_HOLDING:
+            self._running[service, first] = running
+        return _by_hour(minutes)
 
 
 def _is_recent(hour: int, now: float) -> bool:
@@ -83,8 +87,6 @@ def _summarise(frame: pd.DataFrame) -> list[pd.DataFrame]:
 
 def _by_hour(minutes: pd.DataFrame) -> dict[int, Rollup]:
     rollups: defaultdict[int, Rollup] = defaultdict(Rollup)
-    if minutes.empty:
-        return rollups
     keys = ["hour", "dimension", "value", "signal", "scorer"]
     table = add_up(minutes.assign(hour=minutes["minute"] // HOUR * HOUR), keys)
     measures = table.loc[table["dimension"] == "", ["hour", "signal", "scorer", "last", *SUMS]]
