@@ -1,3 +1,4 @@
+import gc
 import logging
 
 import click
@@ -26,5 +27,6 @@ def command(settings: Settings) -> None:
         if link := service.first_sign_in():
             log.info("to sign in as the first admin, open this once, within an hour: %s", link)
         if signals.wait_until_ready(service):
+            gc.freeze()  # what start-up made stays, so full collections need not walk it
             log.info("ready at %s", service.web.url)
             signals.wait_until_stopped()

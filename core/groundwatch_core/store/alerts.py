@@ -3,7 +3,7 @@
 from typing import Any
 
 from msgspec import Struct, structs
-from sqlalchemy import delete, or_, select
+from sqlalchemy import or_, select
 
 from groundwatch_core.store import schema
 from groundwatch_core.store.database import Database
@@ -27,10 +27,6 @@ class Alerts:
         row = self._database.insert(schema.alerts).values(values)
         with self._database.write() as connection:
             connection.execute(row.on_conflict_do_update(index_elements=["id"], set_=values))
-
-    def delete(self, alert_id: str) -> None:
-        with self._database.write() as connection:
-            connection.execute(delete(schema.alerts).filter_by(id=alert_id))
 
     def get(self, alert_id: str) -> StoredAlert | None:
         with self._database.read() as connection:
