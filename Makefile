@@ -17,7 +17,7 @@ lint: install
 	.venv/bin/lint-imports
 
 install: $(UV)
-	@$(UV) sync --python $(PYTHON)
+	@$(UV) sync --compile-bytecode --python $(PYTHON)
 
 # Debian's Python has no venv module unless it is installed apart; then pip alone will do.
 $(UV):
