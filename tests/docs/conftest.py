@@ -9,8 +9,8 @@ import pytest
 from groundwatch_app.demo.content import TOPICS
 from groundwatch_core.settings import load_settings
 from groundwatch_core.store import open_store
-from groundwatch_core.store.alerts import StoredAlert
 from groundwatch_core.store.labels import Label
+from tests.support.console import planted_alert
 from tests.support.evals import write_rows
 from tests.support.turns import fill, make_turn, make_verdict
 
@@ -36,7 +36,7 @@ def project(tmp_path_factory):
     turns[0].user_id, turns[1].conversation_id, turns[1].service = "reader-1823", "conv-94065db0", "shop-assistant"
     with open_store(settings) as store:
         fill(store, settings, turns, [make_verdict(n % 2 == 0, false_claim=n == 2) for n in range(len(turns))])
-        store.alerts.save(StoredAlert("a1", "shop", "groundedness", since, since + 600, {"since": since}))
+        planted_alert(store, since)
         for rater in ("ana", "rui"):
             store.labels.add(Label(turns[2].id, "false_claim", rater, "label", "no", None, False, False, since))
     (folder / "evals").mkdir()

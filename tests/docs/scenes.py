@@ -210,7 +210,7 @@ def integrations(reader, _):
 @scene("on-call.md")
 def on_call(reader, _):
     reader.follow()
-    assert {case["origin"]["alert"] for case in rows(Path("failures.jsonl").read_text())} == {"a1"}
+    assert {case["origin"]["alert"] for case in rows(Path("failures.jsonl").read_text())} == {"planted"}
 
 
 @scene("privacy.md")

@@ -3,6 +3,7 @@
 import re
 import shlex
 import subprocess
+from logging import ERROR
 
 import click
 import pytest
@@ -34,11 +35,14 @@ LEFT = [example for page in PAGES for example in examples(page) if not is_run(ex
 
 @pytest.mark.timeout(1200)
 @pytest.mark.parametrize("page", [page for page in PAGES if any(map(is_run, examples(page)))], ids=lambda p: p.name)
-def test_the_page_can_be_followed(page, in_project, monkeypatch, request):
+def test_the_page_can_be_followed(page, in_project, monkeypatch, request, caplog):
     with Reader(filter(is_run, examples(page)), monkeypatch) as reader:
         if scene := SCENES.get(page.name):
             scene(reader, request.getfixturevalue)
         reader.follow()
+    assert [
+        text for name, level, text in caplog.record_tuples if name.startswith("groundwatch") and level >= ERROR
+    ] == []
 
 
 def test_each_reason_and_scene_is_in_use():
