@@ -17,7 +17,7 @@ from groundwatch_signals.rates import of_latest_scorer, rates, sums
 from groundwatch_signals.running import RARE, RunningSums
 
 _BOUNDS = {"turn_duration_seconds": DURATION_BOUNDS, "turn_steps": STEP_BOUNDS}
-_REST_PER_SECOND_OF_WORK, _LONGEST_REST = 100, 60
+_REST_PER_SECOND_OF_WORK, _LONGEST_REST = 100, 15
 _FEW_TURNS = 5000
 _GROUPS = 20  # for each service and dimension
 
