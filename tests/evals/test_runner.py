@@ -116,7 +116,10 @@ def test_a_late_result_is_not_taken_for_the_next_calls():
     assert within(600, lambda: "next") == "next"
 
 
-def test_an_interrupted_run_keeps_what_it_has_and_waits_for_no_target(settings):
+def test_an_interrupted_run_keeps_what_it_has_and_waits_for_no_target(settings, request):
+    # A shell starts its background jobs with SIGINT ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     release = threading.Event()
 
     def target(question):
