@@ -9,7 +9,7 @@ from groundwatch_core.errors import InputError
 from groundwatch_core.settings import Settings
 
 T = TypeVar("T")
-TURNS_A_BATCH = {"accurate": 8, "fast": 384, "off": 1024}
+TURNS_A_BATCH = {"accurate": 8, "fast": 256, "off": 1024}
 _SHOWN = 100
 _BATCH_BYTES = 16 * 2**20
 
@@ -32,7 +32,7 @@ class BadRows:
 
 
 def batched(items: Iterable[T], settings: Settings, size_of: Callable[[T], int]) -> Iterator[list[T]]:
-    """Lists that take about a second each to score. What was read before an error still comes out."""
+    """Lists that take under a second each to score. What was read before an error still comes out."""
     size = TURNS_A_BATCH[settings.groundedness]
     batch: list[T] = []
     held = 0

@@ -16,7 +16,7 @@ from groundwatch_processors.spans.observation import Observation
 from groundwatch_processors.spans.reading import RequestReader
 
 _REST_PER_SPAN = 1e-3  # seconds; looking at a busy trace again takes time in proportion to its size
-_PACK_ABOVE = 0.2  # of assembly_megabytes
+_PACK_ABOVE = 1 / 3  # of assembly_megabytes
 _PACKED_OVERHEAD_BYTES = 500
 
 

@@ -5,6 +5,7 @@ import msgspec
 import pytest
 
 from groundwatch_app.service import assembling
+from groundwatch_app.service.baton import Baton
 from groundwatch_app.service.workers import Workers
 from groundwatch_core.otlp import decode, encode_record
 from groundwatch_core.records import Turn
@@ -22,7 +23,7 @@ def test_a_turn_waits_for_its_root_through_an_outage_of_the_stream(settings, key
     children, root = (encode_record(decode("traces", traffic.request(turns), False)) for turns in (1, 0))
     steps = [(0, children), *((second, None) for second in silence), (110, root), (125, None), (140, None)]
     with closing(open_stream(settings, keys)) as stream:
-        stage = assembling.AssembleStage(stream, Workers(), settings, input_ended=None)
+        stage = assembling.AssembleStage(stream, Workers(Baton(0)), settings, input_ended=None)
         for second, value in steps:
             monkeypatch.setattr(assembling, "time", SimpleNamespace(monotonic=lambda second=second: second))
             records = [Record(0, second, 1000 + second, value)] if value else []

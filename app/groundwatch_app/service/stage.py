@@ -4,7 +4,7 @@ import logging
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from functools import partial
 from typing import ClassVar, TypeVar
 
@@ -49,11 +49,16 @@ class Stage(ABC):
                 batch = self._patiently(partial(self._consumer.poll, 0.05 if stopping else POLL_SECONDS))
                 last = ended and (self._input_ended is None or not batch.records)
                 self._waiting_since = min((record.arrival for record in batch.records), default=None)
-                if offsets := self.process(batch, now, last=last):
+                with self._baton():
+                    offsets = self.process(batch, now, last=last)
+                if offsets:
                     self._patiently(partial(self._consumer.commit, offsets))
                 self._waiting_since = None
                 if not last:
                     self._workers.check_deadline()
+
+    def _baton(self) -> AbstractContextManager[None]:
+        return self._workers.baton.held()
 
     def _patiently(self, call: Callable[[], T]) -> T:
         return self._workers.patiently(self.name, call)

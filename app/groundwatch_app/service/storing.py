@@ -4,6 +4,7 @@ import threading
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import TypeVar
 
@@ -118,9 +119,11 @@ class ScoreStage(TurnsStage):
         turns = [item for item in items if isinstance(item, Turn)]
         scored: list[tuple[Turn, Scored]] = []
         saved_at = time.monotonic()
-        unscored = self._through_outage(self._scoring.unscored, turns)
-        for some in chunks(unscored, TURNS_A_BATCH[self._settings.groundedness]):
-            scored += self._scoring.score(some, self._shedding())
+        mode = self._settings.groundedness
+        for some in chunks(self._through_outage(self._scoring.unscored, turns), TURNS_A_BATCH[mode]):
+            # The model runs outside Python, truly beside the other threads.
+            with nullcontext() if mode == "accurate" else self._workers.baton.held():
+                scored += self._scoring.score(some, self._shedding())
             if time.monotonic() > saved_at + _SAVE_EVERY_SECONDS:
                 self._through_outage(self._scoring.save, scored)
                 scored, saved_at = [], time.monotonic()
@@ -128,10 +131,15 @@ class ScoreStage(TurnsStage):
         if scored:
             self._through_outage(self._scoring.save, scored)
 
+    def _baton(self) -> AbstractContextManager[None]:
+        """A batch may take long, so `store` takes it for a part at a time."""
+        return nullcontext()
+
     def _through_outage(self, call: Callable[[list[T]], R], items: list[T]) -> R:
         def attempt() -> R:
             try:
-                return call(items)
+                with self._workers.baton.held():
+                    return call(items)
             except UnavailableError:
                 self._able_since = time.time()
                 raise

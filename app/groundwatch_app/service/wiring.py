@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self, get_args
 from fastapi import FastAPI
 from prometheus_client import REGISTRY, CollectorRegistry
 
+from groundwatch_app.service.baton import Baton
 from groundwatch_app.service.leadership import RENEW_SECONDS, Leadership
 from groundwatch_app.service.topology import check_roles, on_one_host
 from groundwatch_app.service.web import base_app
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from groundwatch_processors.privacy import Pseudonymiser
 
 _TICK_SECONDS = 2
+_BATON_SECONDS = 1
 _YOUNG_GARBAGE_SECONDS, _OLD_GARBAGE_SECONDS = 10, 120
 
 
@@ -41,7 +43,8 @@ class Service:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.workers = Workers()
+        # While one stage waits for a server, another may as well work.
+        self.workers = Workers(Baton(0 if settings.kafka or settings.database else _BATON_SECONDS))
         self.collector: Collector | None = None
         self._roles = set(settings.role or get_args(Role))
         self._storing: list[TurnsStage] = []
@@ -169,7 +172,7 @@ class Service:
             "drift": drift_job(store, settings).tick,
         }
         for name, tick in ticks.items():
-            self.workers.every(_TICK_SECONDS, name, leadership.only_leading(tick))
+            self.workers.every(_TICK_SECONDS, name, leadership.only_leading(self.workers.baton.held()(tick)))
         self._registry.register(leadership)
 
     def _add_console(self, app: FastAPI) -> None:

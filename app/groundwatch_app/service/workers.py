@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Callable
 from typing import TypeVar
 
+from groundwatch_app.service.baton import Baton
 from groundwatch_core.errors import InputError, UnavailableError
 from groundwatch_core.health import STAGE_ERRORS
 
@@ -28,7 +29,8 @@ def describe(error: BaseException) -> str:
 
 
 class Workers:
-    def __init__(self) -> None:
+    def __init__(self, baton: Baton) -> None:
+        self.baton = baton
         self.failure: Exception | None = None
         self.stopping = threading.Event()  # set by a signal, or by a failure that retrying cannot mend
         self.deadline = math.inf  # on the monotonic clock; past it, no thread starts more work
