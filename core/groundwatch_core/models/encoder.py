@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from groundwatch_core.models.hub import ENCODER, locate
-from groundwatch_core.models.transformer import Floats, Transformer, load_tokenizer
+from groundwatch_core.models.transformer import Floats, Transformer, with_tokenizer
 from groundwatch_core.settings import Settings
 from groundwatch_core.text import clean
 
@@ -19,8 +19,7 @@ _BATCH_TOKENS = 256  # keeps a batch's activations in the processor's cache
 
 class Encoder:
     def __init__(self, folder: Path, threads: int = 1) -> None:
-        self._model = Transformer(folder, threads)
-        self._tokenizer = load_tokenizer(folder, _TRAINED_TOKENS)
+        self._model, self._tokenizer = with_tokenizer(lambda: Transformer(folder, threads), folder, _TRAINED_TOKENS)
 
     def embed(self, texts: Sequence[str]) -> Floats:
         """A unit vector for each text, from its first 128 tokens."""

@@ -15,10 +15,10 @@ from groundwatch_core.models.transformer import (
     Floats,
     Transformer,
     graph_for,
-    load_tokenizer,
     open_session,
     read_config,
     reading,
+    with_tokenizer,
 )
 from groundwatch_core.settings import Settings
 from groundwatch_core.text import clean
@@ -60,9 +60,11 @@ class Entailment:
     def __init__(self, folder: Path, threads: int = 1, adapter: Mapping[str, NDArray[Any]] | None = None) -> None:
         self._entailed = _entailed_class(folder)
         file = weights_file(folder)
-        self._model = Transformer(folder, threads, adapter) if file == WEIGHTS else _Export(folder / file, threads)
-        # Second, so that its 200 MB do not add to the peak of loading the weights.
-        self._tokenizer = load_tokenizer(folder, MAX_TOKENS)
+
+        def load() -> Transformer | _Export:
+            return Transformer(folder, threads, adapter) if file == WEIGHTS else _Export(folder / file, threads)
+
+        self._model, self._tokenizer = with_tokenizer(load, folder, MAX_TOKENS)
 
     def log_odds(self, premise: str, hypothesis: str) -> float:
         """Of entailment, against neutrality and contradiction together."""

@@ -6,11 +6,12 @@ which also keeps a text's result independent of its batch. training/export_graph
 """
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import onnxruntime
@@ -22,6 +23,7 @@ from groundwatch_core.errors import InputError
 from groundwatch_core.memory import return_freed_memory
 from groundwatch_core.models.hub import CONFIG, TOKENIZER, WEIGHTS
 
+T = TypeVar("T")
 Floats = NDArray[np.float32]
 
 MAX_TOKENS = 512
@@ -58,7 +60,16 @@ def graph_for(config: Mapping[str, Any]) -> Path | None:
     return path if path.is_file() and not config.get("conv_kernel_size") else None
 
 
-def load_tokenizer(folder: Path, max_tokens: int) -> tokenizers.CompiledTokenizer:
+def with_tokenizer(load: Callable[[], T], folder: Path, max_tokens: int) -> tuple[T, tokenizers.CompiledTokenizer]:
+    """A model and its tokenizer. Both load mostly in native code, so side by side they take half as long."""
+    with ThreadPoolExecutor(1) as beside:
+        tokenizer = beside.submit(_load_tokenizer, folder, max_tokens)
+        loaded = load(), tokenizer.result()
+    return_freed_memory()  # some 400 MB, in small pieces
+    return loaded
+
+
+def _load_tokenizer(folder: Path, max_tokens: int) -> tokenizers.CompiledTokenizer:
     with reading(folder):
         tokenizer = tokenizers.Tokenizer.from_file(folder / TOKENIZER)
         tokenizer.padding = None
@@ -92,8 +103,6 @@ class Transformer:
             # The table is most of the file. Mapped afresh, only the rows in use take up memory.
             self._file = _open(folder / WEIGHTS)
             self._words = self._file.get_slice(checkpoint.stored_name("embeddings.word_embeddings.weight"))
-        del checkpoint
-        return_freed_memory()  # some 400 MB, in small pieces
 
     def run(self, batch: Sequence[Sequence[int]]) -> Floats:
         """Mean token vectors (BERT) or class logits (DeBERTa), for sequences of one length."""
