@@ -12,8 +12,9 @@ from typing import Any
 from groundwatch_core.files import read_rows
 from groundwatch_core.records import Turn
 from groundwatch_core.settings import load_settings
-from groundwatch_processors.messages import turn_from_row, turns_from_messages
+from groundwatch_processors.messages import turn_from_row
 from groundwatch_signals.conversation import ConversationSignals
+from tests.support.chats import turns_from_messages
 
 Row = dict[str, Any]
 SIGNALS = ("dont_know", "escalation", "correction", "false_claim")

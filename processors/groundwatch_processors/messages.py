@@ -15,28 +15,6 @@ from groundwatch_processors.values import first, label, parse_payload
 _DEFAULTS = TraceSettings.model_validate({})
 
 
-def turns_from_messages(
-    messages: Sequence[Any],
-    *,
-    sources: Sequence[Any] | None = None,
-    settings: TraceSettings = _DEFAULTS,
-    trace_id: str = "0" * 32,
-    time: float = 0.0,
-    **fields: Any,
-) -> list[Turn]:
-    """One turn for each user message. `sources` are the last turn's documents; `fields` are set on every turn."""
-    entries = read_messages(messages)
-    starts = turn_starts(entries)
-    conversation = Conversation(settings)
-    turns = []
-    for number, (start, end) in enumerate(zip(starts, [*starts[1:], len(entries)], strict=True), 1):
-        turn = Turn(trace_id=trace_id, span_id=f"{number:016x}", time=time, **fields)
-        turns.append(
-            conversation.fill(turn, entries[start:end], read_sources(sources if end == len(entries) else None))
-        )
-    return turns
-
-
 def turn_from_row(fields: Mapping[str, Any], settings: TraceSettings = _DEFAULTS) -> Turn:
     """The turn to judge in a row of `question`, `sources` and `answer`, or of `messages`. Raises InputError."""
     entries = row_entries(fields)

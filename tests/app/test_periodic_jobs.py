@@ -13,7 +13,7 @@ from groundwatch_alerts.tally import tally
 from groundwatch_app.console.summing import RollupJob
 from groundwatch_app.console.trends import Trend
 from groundwatch_core.records import Statement
-from groundwatch_core.store import open_store, verdicts
+from groundwatch_core.store import frames, open_store
 from groundwatch_signals.rates import cut_rates
 from tests.support.turns import START, fill, make_turn, make_verdict
 
@@ -23,10 +23,10 @@ HOUR = int(START // 3600 * 3600)
 @pytest.fixture
 def rows_read(monkeypatch):
     """The size of each frame that is read, with limits so low that a few hundred turns make a busy hour."""
-    sizes, make = [], verdicts._frame
-    monkeypatch.setattr(verdicts, "_frame", lambda connection, rows: sizes.append(len(rows)) or make(connection, rows))
-    monkeypatch.setattr(verdicts, "_ROWS_A_FRAME", 60)
-    monkeypatch.setattr(verdicts, "_MOST_ROWS_TOGETHER", 120)
+    sizes, make = [], frames._frame
+    monkeypatch.setattr(frames, "_frame", lambda connection, rows: sizes.append(len(rows)) or make(connection, rows))
+    monkeypatch.setattr(frames, "_ROWS_A_FRAME", 60)
+    monkeypatch.setattr(frames, "_MOST_ROWS_TOGETHER", 120)
     monkeypatch.setattr(hours, "_WORTH_SAVING", 10)
     monkeypatch.setattr(metrics, "_FEW_TURNS", 10)
     monkeypatch.setattr("groundwatch_app.console.summing._WORTH_HOLDING", 10)

@@ -5,8 +5,9 @@ import pytest
 from groundwatch_core.errors import InputError
 from groundwatch_core.records import Evidence, Message
 from groundwatch_processors.evidence import MAX_HISTORY
-from groundwatch_processors.messages import turn_from_row, turns_from_messages
+from groundwatch_processors.messages import turn_from_row
 from groundwatch_processors.outcomes import infer_outcome
+from tests.support.chats import turns_from_messages
 
 RESULT = '{"renewed": false, "reason": "WAITING_LIST"}'
 SHAPES = {

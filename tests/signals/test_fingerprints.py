@@ -11,9 +11,9 @@ import pytest
 from benchmarks.groundedness import support_rows
 from benchmarks.groundedness_data import as_turn
 from groundwatch_core.settings import Settings
-from groundwatch_processors.messages import turns_from_messages
 from groundwatch_signals.conversation import ConversationSignals
 from groundwatch_signals.groundedness import GroundednessScorer
+from tests.support.chats import turns_from_messages
 
 CHATS = Path(__file__).parents[2] / "training/conversation/held_out.jsonl"
 

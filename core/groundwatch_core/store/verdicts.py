@@ -1,41 +1,24 @@
-"""Inserting verdicts, and reading them back as the frames that rates are made from."""
+"""The verdicts table: inserting, and telling readers which minutes have changed."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import structs
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    Integer,
-    LargeBinary,
-    bindparam,
-    func,
-    literal,
-    literal_column,
-    select,
-    type_coerce,
-    update,
-)
+from sqlalchemy import Connection, bindparam, func, literal, select, update
 
 from groundwatch_core.records import Grounding, Header, Verdict
 from groundwatch_core.store import schema
 from groundwatch_core.store.admission import admissible, chunks, header_row
 from groundwatch_core.store.database import Database
-from groundwatch_core.store.stated import stated_values
+from groundwatch_core.store.frames import read_frames, within
 from groundwatch_core.store.totals import Tally, Totals
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MINUTE, HOUR = 60, 3600
-_IDS = ("id", "conversation_id", "user_id")
-_TEXTS = (*schema.LABELS, "language", "scorer", "conduct_scorer", "grounding_state")
-_NUMBERS = ("observed", "claims_judged", "claims_supported", "grounded_score", "cost_usd", *schema.FLAGS)
 _COUNTED = ("dont_know", "correction", "escalation", "false_claim", "adversarial")
 _STATES = {True: "yes", False: "no", None: "unknown"}
-_ROWS_A_FRAME = 5000
-_MOST_ROWS_TOGETHER = 20_000
 
 
 class Scored(NamedTuple):
@@ -125,7 +108,7 @@ class Verdicts:
                 func.count().filter(grounded == schema.verdicts.c.grounded),
             )
             .join_from(schema.judgements, schema.verdicts)
-            .where(judged.state == "judged", *_within(start, end, service))
+            .where(judged.state == "judged", *within(start, end, service))
             .group_by(judged.scorer)
         )
         with self._database.read() as connection:
@@ -183,61 +166,7 @@ class Verdicts:
 
         With `earliest`, they also hold those conversations' turns since then. `by_person` puts users in their place.
         """
-        verdicts = schema.verdicts.c
-        unit = literal_column(schema.PERSON if by_person else "conversation_id", LargeBinary)
-        # The columns' own types would convert each value in Python.
-        columns = [
-            *(type_coerce(verdicts[name], LargeBinary) for name in _IDS),
-            *(verdicts[name] for name in _TEXTS),
-            *(type_coerce(verdicts[name], Integer) if name in schema.FLAGS else verdicts[name] for name in _NUMBERS),
-        ]
-        conditions = _within(start, end, service)
-        if earliest is not None and earliest < start:
-            present = select(unit).select_from(schema.verdicts).where(*conditions).correlate(None)
-            conditions = [unit.in_(present), *_within(earliest, end, service)]
-        query = select(*columns, unit.label("unit")).where(*conditions).order_by(unit, verdicts.observed)
-        with self._database.read() as connection:
-            held: list[Any] = []
-            for rows in connection.execute(query.execution_options(yield_per=_ROWS_A_FRAME)).partitions():
-                # One id may stand for everybody, as "anonymous" does. It is cut, or it would fill the memory.
-                full = len(held) >= _MOST_ROWS_TOGETHER
-                split = next((at for at, row in enumerate(rows) if held and (full or row[-1] != held[-1][-1])), None)
-                if split is None:
-                    held += rows
-                    continue
-                yield _frame(connection, [*held, *rows[:split]])
-                held = list(rows[split:])
-            yield _frame(connection, held)
-
-
-def _within(start: float, end: float, service: str | None) -> list[ColumnElement[bool]]:
-    verdicts = schema.verdicts.c
-    conditions = [verdicts.observed >= start, verdicts.observed < end, verdicts.traffic == "live"]
-    return conditions if service is None else [*conditions, verdicts.service == service]
-
-
-def _frame(connection: Connection, rows: Sequence[Any]) -> "pd.DataFrame":
-    import numpy as np
-    import pandas as pd
-
-    names = (*_IDS, *_TEXTS, *_NUMBERS, "unit")
-    values = dict(zip(names, zip(*rows, strict=True), strict=True)) if rows else dict.fromkeys(names, ())
-    frame = pd.DataFrame(
-        {name: pd.array([value and value.hex() for value in values[name]], dtype="str") for name in _IDS}
-        | {name: pd.array(values[name], dtype="str") for name in _TEXTS}
-        | {name: np.array(values[name], dtype=float) for name in _NUMBERS}
-    ).rename(columns={"observed": "time"})
-    frame["rating"] = np.nan
-    said = schema.statements.c
-    # A day's slack, for a statement from a clock that runs behind the turn's.
-    if rows and connection.scalar(select(said.time).where(said.time >= min(values["observed"]) - 24 * HOUR).limit(1)):
-        for some in chunks(range(len(rows)), _ROWS_A_FRAME):
-            part = frame.iloc[some]
-            about = said.trace_id.in_(set(part["id"].str[:32])) | said.conversation_id.in_(set(part["conversation_id"]))
-            for kind, by_turn in stated_values(connection, about).items():
-                if by_turn:
-                    frame[kind] = frame["id"].map(by_turn).astype(float).fillna(frame[kind])
-    return frame
+        return read_frames(self._database, start, end, service, earliest, by_person)
 
 
 def _supported(grounding: Grounding) -> int:

@@ -126,7 +126,7 @@ def test_a_live_turn_counts_near_its_arrival_whatever_its_clock(store, settings,
 
 
 def test_frames_never_split_a_conversation(store, settings, monkeypatch):
-    monkeypatch.setattr("groundwatch_core.store.verdicts._ROWS_A_FRAME", 4)
+    monkeypatch.setattr("groundwatch_core.store.frames._ROWS_A_FRAME", 4)
     turns = [make_turn(n, conversation_id=f"chat-{n % 7 if n < 30 else 0}") for n in range(40)]
     fill(store, settings, turns, [make_verdict(True)] * 40)
     frames = list(store.verdicts.frames(0, 2 * START))

@@ -11,9 +11,9 @@ from benchmarks.groundedness_data import as_turn
 from groundwatch_core.models.entailment import Entailment
 from groundwatch_core.records import Evidence, Turn
 from groundwatch_core.settings import load_settings
-from groundwatch_processors.messages import turns_from_messages
 from groundwatch_signals.groundedness import GroundednessScorer, scorer_fingerprint
 from groundwatch_signals.groundedness.eligibility import LONGEST_ANSWER, LONGEST_EVIDENCE
+from tests.support.chats import turns_from_messages
 
 RETURNS = "Las devoluciones se aceptan durante 30 días desde la entrega si el producto no se ha usado."
 SHIPPING = "Enviamos a toda la península. El envío es gratis en todos los pedidos."
@@ -73,7 +73,7 @@ def test_a_tool_that_repeats_the_answer_is_not_evidence(fast):
         {"role": "tool", "tool_call_id": "1", "content": answer},
         {"role": "assistant", "content": answer},
     ]
-    assert fast.score(turns_from_messages(messages, sources=[RETURNS], settings=load_settings()))[0].grounded is False
+    assert fast.score(turns_from_messages(messages, sources=[RETURNS]))[0].grounded is False
 
 
 def test_earlier_turns_are_evidence_but_a_users_question_is_not(scorer):
