@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from conversation import half
 
+from benchmarks.conversation import half
 from groundwatch_core.models import load_encoder
 from groundwatch_core.settings import load_settings
 from groundwatch_signals.drift.compare import compare
