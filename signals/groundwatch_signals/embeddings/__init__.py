@@ -1,6 +1,7 @@
 """Static word vectors for Spanish, Portuguese and English in one space, distilled from the multilingual MiniLM."""
 
 import re
+import threading
 import zlib
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
@@ -133,6 +134,10 @@ def _unit(vector: Vectors) -> Vectors:
     return vector
 
 
+_first_load, _loading = cache(Embeddings), threading.Lock()
+
+
 @cache
 def load_embeddings() -> Embeddings:
-    return Embeddings()
+    with _loading:  # `cache` alone lets each thread that comes meanwhile load a copy
+        return _first_load()

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -40,3 +43,13 @@ def test_words_lose_case_accents_and_pseudonyms():
 @given(st.text(st.characters(), max_size=80))
 def test_any_text_has_a_unit_vector_or_no_words(text):
     assert np.linalg.norm(load_embeddings().sentence(text)) == pytest.approx(min(1, len(split_words(text))), abs=1e-4)
+
+
+def test_threads_that_ask_at_once_share_one_copy():
+    script = """
+from concurrent.futures import ThreadPoolExecutor
+from groundwatch_signals.embeddings import load_embeddings
+
+print(len(set(ThreadPoolExecutor(8).map(lambda _: load_embeddings(), range(8)))))
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "1\n"
