@@ -34,8 +34,10 @@ def main():
             recorded = service.metric("groundwatch_turns_total")
             time.sleep(max(0, began + number * _EVERY_SECONDS - time.monotonic()))
             if number * _EVERY_SECONDS % 60 == 0:
-                megabytes = psutil.Process(service.process.pid).memory_info().rss // 10**6
-                print(f"minute {number * _EVERY_SECONDS // 60:3}: {megabytes} MB, {recorded:,.0f} turns", flush=True)
+                # The system may drop libraries' pages at any time, which would hide growth in the rest.
+                memory = psutil.Process(service.process.pid).memory_info()
+                sizes = f"{memory.rss // 10**6} MB, {(memory.rss - memory.shared) // 10**6} without mapped files"
+                print(f"minute {number * _EVERY_SECONDS // 60:3}: {sizes}, {recorded:,.0f} turns", flush=True)
         wait_for_rows(folder, sent)
         assert service.metric("groundwatch_turns_total") == sent
 
