@@ -1,6 +1,7 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 from groundwatch_app.service.baton import Baton
 from tests.support import wait_for
@@ -31,11 +32,11 @@ def test_a_stuck_holder_is_waited_for_only_once():
             stuck.set()
             release.wait(600)
 
-    with ThreadPoolExecutor(1) as pool:
-        holding, began = pool.submit(hold), time.monotonic()
+    with ThreadPoolExecutor(1) as pool, ExitStack() as stack:
+        stack.callback(release.set)
+        began, holding = time.monotonic(), pool.submit(hold)
         stuck.wait()
         for _ in range(10_000):  # at 0.3 s each, the test would time out
             with baton.held():
                 assert time.monotonic() - began >= 0.3
         assert not holding.done()
-        release.set()
