@@ -61,7 +61,7 @@ def graph_for(config: Mapping[str, Any]) -> Path | None:
 
 
 def with_tokenizer(load: Callable[[], T], folder: Path, max_tokens: int) -> tuple[T, tokenizers.CompiledTokenizer]:
-    """A model and its tokenizer. Both load mostly in native code, so side by side they take half as long."""
+    """A model and its tokenizer. Both load mostly in native code, so they can load side by side."""
     with ThreadPoolExecutor(1) as beside:
         tokenizer = beside.submit(_load_tokenizer, folder, max_tokens)
         loaded = load(), tokenizer.result()

@@ -68,11 +68,11 @@ class TurnReader:
         found = list(self.find(_turns.id == turn_id, traffic=None)) if is_hex(turn_id) else []
         return found[0] if found else None
 
-    def conversation(self, conversation_id: str, limit: int | None = None) -> list[StoredTurn]:
+    def conversation(self, conversation_id: str) -> list[StoredTurn]:
         """The turns of a conversation, by its pseudonym."""
         if not is_hex(conversation_id):
             return []
-        return list(self.find(_turns.conversation_id == conversation_id, traffic=None, limit=limit))
+        return list(self.find(_turns.conversation_id == conversation_id, traffic=None))
 
 
 def is_hex(text: str) -> bool:
