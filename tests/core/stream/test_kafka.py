@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from kafka import KafkaAdminClient, KafkaProducer, OffsetAndMetadata, TopicPartition
 from kafka.admin import ConfigResource
+from kafka.coordinator.assignors.range import RangePartitionAssignor
 
 from groundwatch_collector import Collector
 from groundwatch_core.errors import InputError, UnavailableError
@@ -110,6 +111,20 @@ def test_a_slow_member_joins_a_rebalance_long_before_it_has_worked_through_what_
             assert len(batch.records) < 10 and given < 300
             time.sleep(0.3 * len(batch.records))
         assert joining.result()[0].offset == (batch.records or read(slow, 1))[0].offset == 0
+
+
+def test_a_member_that_is_slow_to_share_out_new_partitions_still_gets_them(kafka, admin, monkeypatch):
+    stream = kafka.open()
+    consumer = kafka.consumer(stream)
+    read_to_end(consumer, 2)
+    assign = RangePartitionAssignor.assign
+    monkeypatch.setattr(RangePartitionAssignor, "assign", lambda _, *given: time.sleep(0.3) or assign(*given))
+    name = f"{kafka.settings.kafka_prefix}.spans"
+    admin.create_partitions({name: 3})
+    # Left alone, the client looks at the topic every five minutes.
+    wait_for(lambda: consumer._client.topics() and len(consumer._client.partitions_for_topic(name)) == 3)
+    stream.append("spans", [(0, b"a")])
+    assert [record.value for record in read_to_end(consumer, 3)] == [b"a"]
 
 
 def test_topics_that_feed_one_store_are_refused_to_another(kafka):

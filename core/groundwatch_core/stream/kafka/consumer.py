@@ -64,13 +64,17 @@ class _Pace:
 class _Rebalances(ConsumerRebalanceListener):  # type: ignore[misc]
     """The client calls this from its own thread, where it cannot commit, and only during a poll."""
 
-    def __init__(self) -> None:
+    def __init__(self, client: KafkaConsumer) -> None:
+        self._client = client
         self.generation = 0
         self.assigned: set[int] | None = None
 
     def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
         self.generation += 1
         self.assigned = None
+        # kafka-python 3.0 forgets a rebalance that it began for a change in the topic, if a poll's time runs out in the
+        # middle, and then owns nothing for good. It finishes one that was asked for, but has no public way to ask.
+        self._client._coordinator.request_rejoin()
 
     def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         self.generation += 1
@@ -93,7 +97,6 @@ class GroupMember:
         self._topic, self._group = labels
         self._sealer = sealer
         self._keep = keep
-        self._rebalances = _Rebalances()
         self._generation = 0
         self._owned: dict[int, _Partition] = {}
         self._revoked: set[int] = set()
@@ -121,6 +124,7 @@ class GroupMember:
                 fetch_min_bytes=256 * 1024,
                 fetch_max_wait_ms=250,
             )
+        self._rebalances = _Rebalances(self._client)
         self._client.subscribe([name], listener=self._rebalances)
 
     def poll(self, timeout: float) -> Batch:
