@@ -7,7 +7,9 @@ from msgspec import structs
 
 from groundwatch_core.records import Message, Turn
 
-_CONVERSATIONS = 20_000
+MOST_CONVERSATIONS = 20_000
+# A quiet service remembers for days. A busy one holds the conversations that are under way.
+_LASTING_CONVERSATIONS, _IDLE_SECONDS = 5000, 600
 _CHARS = 1000
 
 
@@ -39,9 +41,14 @@ class Recall:
             )
         self._previous[key] = _Previous(turn.time, messages)
         self._previous.move_to_end(key)
-        if len(self._previous) > _CONVERSATIONS:
+        while self._holds_too_many(turn.time):
             self._previous.popitem(last=False)
         return structs.replace(turn, history=previous.messages) if previous and not turn.history else turn
+
+    def _holds_too_many(self, now: float) -> bool:
+        if (held := len(self._previous)) <= _LASTING_CONVERSATIONS:
+            return False
+        return held > MOST_CONVERSATIONS or next(iter(self._previous.values())).time < now - _IDLE_SECONDS
 
     def forget(self) -> None:
         self._previous.clear()

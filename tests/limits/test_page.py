@@ -24,6 +24,7 @@ CONSTANTS = {
     "Steps in the timeline": "groundwatch_processors.spans.building:MAX_STEPS",
     "Layers of encoding": "groundwatch_processors.privacy.decoding:MAX_LAYERS",
     "An answer to judge": "groundwatch_signals.groundedness.eligibility:LONGEST_ANSWER,MOST_CLAIMS",
+    "Conversations remembered, for traces with no history": "groundwatch_signals.recall:MOST_CONVERSATIONS",
     "Your own examples": "groundwatch_signals.conversation.overrides:MAX_EXAMPLES",
     "Questions in a drift test": "groundwatch_signals.drift.compare:MAX_LIVE,MAX_REFERENCE",
     "A prompt to the LLM judge": "groundwatch_signals.judge.claims:LONGEST_PROMPT",

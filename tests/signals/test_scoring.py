@@ -1,3 +1,6 @@
+import pytest
+from msgspec.structs import replace
+
 from groundwatch_core.records import Message
 from groundwatch_signals.recall import Recall
 from groundwatch_signals.scoring import Scorer
@@ -23,3 +26,15 @@ def test_the_previous_turn_is_recalled_only_when_it_truly_came_before():
     histories = [recall.with_history(turn).history for turn in (first, second, first, make_turn(9), third)]
     said = [[Message("user", f"q{n}"), Message("assistant", f"a{n}")] for n in range(2)]
     assert histories == [[], said[0], [], [], said[1]]
+
+
+@pytest.mark.parametrize(
+    ("others", "seconds", "remembered"),
+    [(4999, 86400, True), (5000, 601, False), (19_999, 599, True), (20_000, 1, False)],
+)
+def test_an_idle_conversation_is_forgotten_only_on_a_busy_service(others, seconds, remembered):
+    recall, first = Recall(), make_turn()
+    recall.with_history(first)
+    for number in range(others):
+        recall.with_history(replace(first, conversation_id=f"other-{number}", time=first.time + seconds))
+    assert bool(recall.with_history(replace(first, time=first.time + seconds)).history) == remembered

@@ -24,6 +24,8 @@ class _Vectors(dict[str, bytes]):
 
     def __missing__(self, token: str) -> bytes:
         word = token.lstrip(" ")
+        if word.isdigit() and word.strip("0"):  # only a number's length counts, and ids would crowd the words out
+            return self[token.replace(word, "0" * len(word))]
         entry = look_up(word)
         rows = lexicon_rows(entry) + spelling_rows(token, self._vocabulary)
         vector: Floats = np.add.reduce(self._table.take(rows, 0), 0, np.float32) * self._scale

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from groundwatch_core.text import fold
-from groundwatch_signals.embeddings import load_embeddings
+from groundwatch_signals.embeddings import CACHED_WORDS, load_embeddings
 
 CONCEPTS = Path(__file__).with_name("concepts.txt")
 NEGATIONS = frozenset(("not", "cannot", "none", "without"))
@@ -28,7 +28,7 @@ def _listed(word: str) -> frozenset[str]:
     return frozenset(concept for key in keys for concept in entries.get(key, ()))
 
 
-@lru_cache(20_000)
+@lru_cache(CACHED_WORDS)
 def concepts_of(word: str) -> frozenset[str]:
     """The classes of a word or, if it has none, of the word that it seems to be a typo for."""
     word = fold(word)

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from groundwatch_core.records import Turn
-from groundwatch_signals.embeddings import LANGUAGES, load_embeddings, split_words
+from groundwatch_signals.embeddings import CACHED_WORDS, LANGUAGES, load_embeddings, split_words
 
 _NAMES = (*LANGUAGES, "other")
 _LETTERS = {"es": re.compile("[ñ¿¡]|ión"), "pt": re.compile("[ãõ]|ç[ao]")}
@@ -19,7 +19,7 @@ _DECISIVE = 2.0
 _ENOUGH = 0.5
 
 
-@lru_cache(20_000)
+@lru_cache(CACHED_WORDS)
 def _votes(word: str) -> tuple[float, ...]:
     embeddings = load_embeddings()
     if word in embeddings:

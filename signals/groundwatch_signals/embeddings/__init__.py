@@ -22,7 +22,7 @@ _LONGEST_WORD = 40
 _ONLY_WORDS = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256))
 WORD = re.compile(rf"[^\W_]{{1,{_LONGEST_WORD}}}(?:'[a-z]{{1,2}}\b)?")
 PSEUDONYM = re.compile(r"<[A-Z_]+_[0-9a-f]+>")
-_CACHED_WORDS = 20_000
+CACHED_WORDS = 8192  # enough for the words that recur; more room would fill with ids
 _SHORTEST_GUESS = 4  # letters; shorter words have too many neighbours to guess from
 _LONGEST_GUESS = 18
 _SOUNDS_ALIKE = {"k": "qu c", "q": "qu", "y": "ll", "x": "ch", "s": "ss c z", "c": "ss s", "z": "s", "b": "v", "v": "b"}
@@ -82,7 +82,7 @@ class Embeddings:
         self._weights = salience * _HALF_WEIGHT_FREQUENCY / (_HALF_WEIGHT_FREQUENCY + frequency)
         self.rows = {word: row for row, word in enumerate(self._spellings)}
         self.dimensions: int = self.vectors.shape[1]
-        self.word = lru_cache(_CACHED_WORDS)(self._word)
+        self.word = lru_cache(CACHED_WORDS)(self._word)
 
     def __contains__(self, word: str) -> bool:
         return word in self.rows
