@@ -51,12 +51,13 @@ def settled(result: Any, seconds: float) -> Any:
     if inspect.isasyncgen(result) or inspect.isawaitable(result):
         with _LOOP_LOCK:
             loop = _loop()
-        return asyncio.run_coroutine_threadsafe(asyncio.wait_for(_awaited(result), seconds), loop).result()
+        return asyncio.run_coroutine_threadsafe(_awaited(result, seconds), loop).result()
     return "".join(map(str, result)) if inspect.isgenerator(result) else result
 
 
-async def _awaited(result: Any) -> Any:
-    return await result if isinstance(result, Awaitable) else "".join([piece async for piece in result])
+async def _awaited(result: Any, seconds: float) -> Any:
+    async with asyncio.timeout(seconds):
+        return await result if isinstance(result, Awaitable) else "".join([piece async for piece in result])
 
 
 @cache
