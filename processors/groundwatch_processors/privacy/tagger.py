@@ -10,7 +10,8 @@ from groundwatch_processors.privacy.word_features import DILATIONS, WORDS_AT, le
 
 Floats = NDArray[np.float32]
 
-_REACH = sum(DILATIONS)
+_REACH, _MARGIN = sum(DILATIONS), max(DILATIONS)
+_ZERO = np.zeros((), np.float32)
 _BLOCK = 256  # tokens at a time, which keeps the work in the processor's cache
 _CACHED_WORDS = 50_000
 
@@ -40,33 +41,40 @@ class _Vectors(dict[str, bytes]):
 
 
 class Tagger:
+    """Most texts are short, and then each call to NumPy costs more than its arithmetic."""
+
     def __init__(self) -> None:
         with np.load(DATA / "tagger.npz") as stored:
             self._vectors = _Vectors(stored["table"], float(stored["scale"]), stored["words"].tolist())
             self._caseless = stored["caseless"]
-            self._layers = list(zip(DILATIONS, stored["kernels"], stored["biases"], strict=True))
+            rows = _MARGIN + np.arange(_BLOCK + 2 * _REACH)[:, None]
+            self._layers = [
+                (rows + np.array([-dilation, 0, dilation]), np.concatenate(kernels), bias)
+                for dilation, kernels, bias in zip(DILATIONS, stored["kernels"], stored["biases"], strict=True)
+            ]
             self._head, self._head_bias = stored["head"], stored["head_bias"]
 
     def log_odds(self, tokens: list[str], caseless: bool) -> Floats:
         """For each token, the log odds of PERSON and of ADDRESS against neither."""
-        odds = np.full((len(tokens), 2), -np.inf, np.float32)
+        odds = np.empty((len(tokens), 2), np.float32)
         for start in range(0, len(tokens), _BLOCK):
             lead = min(start, _REACH)
             block = tokens[start - lead : start + _BLOCK + _REACH]
             vectors = np.frombuffer(b"".join(map(self._vectors.__getitem__, block)), np.float32).reshape(len(block), -1)
-            if vectors[:, -1].any():
-                odds[start : start + _BLOCK] = self._run(vectors[:, :-1], caseless)[lead : lead + _BLOCK]
+            named = np.count_nonzero(vectors[:, -1])
+            found = self._run(vectors[:, :-1], caseless)[lead : lead + _BLOCK] if named else -np.inf
+            odds[start : start + _BLOCK] = found
         return odds
 
     def _run(self, vectors: Floats, caseless: bool) -> Floats:
-        state = vectors + self._caseless[int(caseless)]
-        for dilation, kernels, bias in self._layers:
-            left, change, right = state @ kernels
+        count, width = vectors.shape
+        padded = np.zeros((count + 2 * _MARGIN, width), np.float32)
+        state = np.add(vectors, self._caseless[int(caseless)], padded[_MARGIN:-_MARGIN])
+        for neighbours, kernel, bias in self._layers:
+            change = padded.take(neighbours[:count], 0).reshape(count, -1).dot(kernel)
             change += bias
-            change[dilation:] += left[:-dilation]
-            change[:-dilation] += right[dilation:]
-            state += np.maximum(change, 0, out=change)
-        odds: Floats = state @ self._head + self._head_bias
+            state += np.maximum(change, _ZERO, out=change)
+        odds: Floats = state.dot(self._head) + self._head_bias
         return odds
 
 

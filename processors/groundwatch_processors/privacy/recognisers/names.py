@@ -38,7 +38,7 @@ class NameRecogniser(Recogniser):
         tokens = TOKEN.findall(text)
         odds = self._tagger.log_odds(tokens, is_caseless(text))
         sure = odds > SURE
-        if not sure.any():
+        if not np.count_nonzero(sure):
             return
         likely = odds > LIKELY
         # An address comes first, since many a street is named after someone.
