@@ -1,6 +1,7 @@
 """Keep a data folder as this version writes it: `python -m tests.releases.freeze`, once for each new stored format.
 
-It holds stored turns, turns that wait to be scored, spans that wait to be assembled, and an eval set.
+It holds stored turns, turns that wait to be scored, spans that wait to be assembled, an eval set, and a report of
+each kind.
 """
 
 import json
@@ -8,7 +9,7 @@ import os
 import shutil
 import sqlite3
 import tempfile
-from contextlib import closing
+from contextlib import chdir, closing
 from importlib.metadata import version
 from pathlib import Path
 
@@ -67,11 +68,32 @@ def _fill(data):
         _send(service, traffic)
 
 
+def _report(data):
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        shutil.copy(data / "cases.jsonl", "cases.jsonl")
+        target = "groundwatch_app.demo.assistant:after"
+        printed(
+            "eval", "cases.jsonl", "--target", target, "--groundedness", "fast", "--out", "run.json", "--data", data
+        )
+        Path("policy.toml").write_text("min_cases = 1")
+        assert run_command("gate", "policy.toml", "run.json", "--data", data).stdout
+        raters = {"first": "human", "second": "human", "judge": "model"}
+        labels = (
+            {"item": item, "rater": rater, "kind": kind, "label": item % (2 + (kind == "model")) == 0}
+            for item in range(12)
+            for rater, kind in raters.items()
+        )
+        Path("labels.jsonl").write_text("\n".join(map(json.dumps, labels)))
+        printed("calibrate", "labels.jsonl", "--data", data)
+        printed("redteam", "--demo", "--option", "guards=block", "--option", "grounding=false", "--data", data)
+
+
 def main():
     os.environ["GROUNDWATCH_SECRET"] = SECRET
     with tempfile.TemporaryDirectory() as folder:
         data = Path(folder)
         _fill(data)
+        _report(data)
         (data / "expected.json").write_text(json.dumps({"export": exported(data), "rows": row_counts(data)}))
         shutil.rmtree(data / "hosts")
         for lock in data.rglob("*.lock"):

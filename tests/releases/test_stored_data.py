@@ -9,8 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from groundwatch_core.settings import Settings
 from groundwatch_evals.cases.sets import read_set
-from tests.releases.freeze import SETTINGS, TURNS_A_STEP, exported, row_counts
+from groundwatch_evals.documents import to_json
+from groundwatch_evals.reports import Reports
+from tests.releases.freeze import SETTINGS, TURNS_A_STEP, exported, printed, row_counts
 from tests.support import SECRET, wait_for
 from tests.support.service import Service
 
@@ -52,3 +55,26 @@ def test_the_eval_set_reads(data):
     questions = [said if isinstance(said, str) else said[-1]["content"] for said in written]
     assert questions
     assert [case.question for case in read_set(data / "cases.jsonl").cases] == questions
+
+
+def holds(now, before):
+    """Whether a JSON value has all that it had. It may have gained fields."""
+    if isinstance(before, dict):
+        return all(name in now and holds(now[name], value) for name, value in before.items())
+    if isinstance(before, list):
+        return len(now) == len(before) and all(map(holds, now, before))
+    return now == before
+
+
+def test_each_kind_of_report_reads_whole_with_its_trials(data):
+    reports = Reports(Settings(data=data, **SETTINGS))
+    assert sorted(entry.kind for entry in reports.list()) == ["calibration", "eval", "gate", "redteam"]
+    for entry in reports.list():
+        shown = json.loads(printed("eval", "show", entry.id, "--json", "--data", data))
+        assert holds(shown, json.loads(reports.path(entry.id).read_bytes())), entry.kind
+        assert entry.name in reports.html(entry.id)
+        if entry.kind in ("eval", "redteam"):
+            written = map(json.loads, reports.trials_path(entry.id).read_bytes().splitlines())
+            in_order = sorted(written, key=lambda trial: (trial["case"], trial["number"]))
+            assert in_order
+            assert holds(json.loads(to_json(reports.trials(entry.id))), in_order), entry.kind
