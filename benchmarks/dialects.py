@@ -78,7 +78,11 @@ def seconds_in(process: subprocess.Popen[bytes], bodies: Bodies) -> float:
     return float(process.stdout.readline())
 
 
-def repeated(folder: Path, copies: int) -> Bodies:
+def captures(reference: Path) -> list[Path]:
+    return sorted(path.parent for path in reference.glob("otlp/*/expected.json"))
+
+
+def repeated(folder: Path, copies: range) -> Bodies:
     """A capture many times over, each time with new trace ids."""
     from groundwatch_core.otlp import decode
 
@@ -92,7 +96,7 @@ def repeated(folder: Path, copies: int) -> Bodies:
         else:
             items = [log for one in request.resource_logs for scope in one.scope_logs for log in scope.log_records]
         parts = []
-        for copy in range(copies):
+        for copy in copies:
             for item in items:
                 item.trace_id = item.trace_id[:12] + copy.to_bytes(4)
             parts.append(request.SerializeToString())
@@ -116,9 +120,7 @@ def main() -> None:
         parser.error("give DATA_DIR")
     load = runpy.run_path(str(options.data / "tools/otlp_load.py"))["build_requests"](1000, seed=1)
     inputs = {"otlp_load.py": [("traces", body) for body in load]}
-    inputs |= {
-        path.parent.name: repeated(path.parent, 50) for path in sorted(options.data.glob("otlp/*/expected.json"))
-    }
+    inputs |= {folder.name: repeated(folder, range(50)) for folder in captures(options.data)}
     ours, peers = groundwatch(), ("phoenix", "mlflow") if options.peers else ()
     with ExitStack() as running:
         timers = [partial(seconds, ours)]

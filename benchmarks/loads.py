@@ -17,6 +17,10 @@ TEXTS = ("generated", "ragtruth", "tau")
 PROTOCOLS = ("protobuf", "json", "grpc")
 
 
+class Logs(bytes):
+    pass
+
+
 def read_set(path):
     with gzip.open(path) as file:
         return [json.loads(line) for line in file]
@@ -80,7 +84,7 @@ def as_json(body):
 
 
 def send(bodies, port, protocol="protobuf", headers=None):
-    """Send to a loopback port, one at a time, waiting out a 503."""
+    """Send to a loopback port, one at a time, waiting out a 503. A body of logs is a `Logs`."""
     if protocol == "grpc":
         with grpc.insecure_channel(f"127.0.0.1:{port}", [("grpc.enable_http_proxy", 0)]) as channel:
             export = channel.unary_unary("/opentelemetry.proto.collector.trace.v1.TraceService/Export")
@@ -94,7 +98,7 @@ def send(bodies, port, protocol="protobuf", headers=None):
     with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=300)) as connection:
 
         def is_taken(body):
-            connection.request("POST", "/v1/traces", body, headers)
+            connection.request("POST", "/v1/logs" if isinstance(body, Logs) else "/v1/traces", body, headers)
             reply = connection.getresponse()
             assert reply.status in (200, 503), reply.read()
             return reply.read() is not None and reply.status == 200

@@ -1,6 +1,6 @@
 """`serve` from OTLP to stored verdicts, beside MLflow's server storing the same spans.
 
-    python -m benchmarks.pipeline REFERENCE_DIR [--mlflow PROGRAM] [--cases main interfaces text overload idle]
+    python -m benchmarks.pipeline REFERENCE_DIR [--mlflow PROGRAM] [--cases main interfaces text dialects overload idle]
 
 REFERENCE_DIR holds tools/otlp_load.py and data/. PROGRAM is the `mlflow` of an environment of its own.
 Speed is turns per CPU second of the server's processes, after a warm-up.
@@ -18,8 +18,10 @@ from pathlib import Path
 
 import httpx
 import psutil
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from benchmarks.loads import PROTOCOLS, TEXTS, as_json, requests, send
+from benchmarks.dialects import captures, repeated
+from benchmarks.loads import PROTOCOLS, TEXTS, Logs, as_json, requests, send
 from tests.support import SECRET, free_port, run_command, running, wait_for
 from tests.support.service import Service
 
@@ -105,8 +107,24 @@ def mlflow(program, warm_up, bodies, turns):
                 for member in members[1:]:  # its launcher does not pass a signal on
                     member.terminate()
                 psutil.wait_procs(members[1:], 30)
-        assert count(f"{folder}/mlflow.db", "SELECT count(*) FROM spans") == 4 * (WARM_UP + turns)
+        assert count(f"{folder}/mlflow.db", "SELECT count(*) FROM spans") == sum(map(spans_in, warm_up + bodies))
         return found | {"disk_bytes_a_turn": folder_bytes(folder) // (WARM_UP + turns)}
+
+
+def spans_in(body):
+    resources = ExportTraceServiceRequest.FromString(body).resource_spans
+    return sum(len(scope.spans) for resource in resources for scope in resource.scope_spans)
+
+
+def dialect(folder, warm_up, turns, program):
+    """A library's captured requests, 50 copies at a time. MLflow is spared the log records."""
+    each = 50 * len(json.loads((folder / "expected.json").read_bytes())["turns"])
+    rounds = [repeated(folder, range(50 * at, 50 * at + 50)) for at in range(-(-turns // each))]
+    bodies = [Logs(body) if signal == "logs" else body for sent in rounds for signal, body in sent]
+    show(f"{folder.name}, off", groundwatch(warm_up, bodies, each * len(rounds), "off"))
+    if program:
+        spans = [body for body in bodies if not isinstance(body, Logs)]
+        show(f"{folder.name}, MLflow", mlflow(program, warm_up, spans, each * len(rounds)))
 
 
 def overload(reference, seconds=60, rate=128):
@@ -167,7 +185,7 @@ def main():
     parser.add_argument("--mlflow")
     parser.add_argument("--turns", type=int, default=10_000)
     parser.add_argument("--seed", type=int, default=1)
-    cases = ["main", "interfaces", "text", "overload", "idle"]
+    cases = ["main", "interfaces", "text", "dialects", "overload", "idle"]
     parser.add_argument("--cases", nargs="+", choices=cases, default=cases)
     options = parser.parse_args()
     warm_up = requests(options.reference, WARM_UP, seed=options.seed + 1)
@@ -190,6 +208,9 @@ def main():
     if "text" in options.cases:
         for text in TEXTS[1:]:
             compare(f"{text} text", options.turns // 4, ["off", "fast"], text=text)
+    if "dialects" in options.cases:
+        for folder in captures(options.reference):
+            dialect(folder, warm_up, options.turns // 4, options.mlflow)
     if "overload" in options.cases:
         show("accurate, overloaded", overload(options.reference))
     if "idle" in options.cases:
