@@ -1,22 +1,29 @@
 """Helpers that tests of every folder share."""
 
+import os
 import shutil
 import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import cycle, islice
 
 import pytest
 
 SECRET = "a secret for tests"
 GROUNDWATCH = [sys.executable, "-m", "groundwatch_app"]
+# Each worker has its own, below those that the system hands out: nothing else takes one before its server is up.
+_OWN_PORTS = range(11_000 + os.getpid() % 100 * 200, 32_768)[:200]
+_next_ports = cycle(_OWN_PORTS)
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    for port in islice(_next_ports, len(_OWN_PORTS)):
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise OSError(f"no port is free in {_OWN_PORTS}")
 
 
 def wait_for(condition, timeout=120, every=0.2):
