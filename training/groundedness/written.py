@@ -117,8 +117,7 @@ def _variations(
     yield own, None, random.choice(fact.unsupported), False
     for language, answer in enumerate(fact.answers):
         good, bad = right(answer), random.choice(wrong(answer))
-        yield own, language, good, True
-        yield own, language, good, True
+        yield from [(own, language, good, True)] * 2  # to weigh as much as the several wrong ones
         yield own, language, bad, False
         # The same words both ways round, so that only the evidence can tell a right claim from a wrong one.
         lead = random.choice(_OPENERS[language])

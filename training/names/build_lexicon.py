@@ -1,7 +1,10 @@
 # /// script
+# requires-python = ">=3.11"
 # dependencies = ["groundwatch[pipeline]", "faker", "mimesis", "pyspellchecker", "safetensors"]
+# [tool.uv.sources]
+# groundwatch = { path = "../..", editable = true }
 # ///
-"""Build the lexicon of the name tagger: python training/names/build_lexicon.py"""
+"""Build the lexicon of the name tagger: uv run training/names/build_lexicon.py"""
 
 import math
 import re

@@ -1,7 +1,10 @@
 # /// script
+# requires-python = ">=3.11"
 # dependencies = ["groundwatch[pipeline]", "faker", "mimesis", "pyspellchecker", "torch"]
+# [tool.uv.sources]
+# groundwatch = { path = "../..", editable = true }
 # ///
-"""Train the name tagger, after build_lexicon.py: python training/names/train_tagger.py DATA_DIR"""
+"""Train the name tagger, after build_lexicon.py: uv run training/names/train_tagger.py DATA_DIR"""
 
 import argparse
 import random
