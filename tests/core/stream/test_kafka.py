@@ -2,11 +2,12 @@ import random
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from kafka import KafkaAdminClient, KafkaProducer, OffsetAndMetadata, TopicPartition
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
 from kafka.admin import ConfigResource
 from kafka.coordinator.assignors.range import RangePartitionAssignor
 
@@ -113,12 +114,34 @@ def test_a_slow_member_joins_a_rebalance_long_before_it_has_worked_through_what_
         assert joining.result()[0].offset == (batch.records or read(slow, 1))[0].offset == 0
 
 
+def slow_to_share_out(monkeypatch, seconds):
+    """Returns a list that gains an item at each rebalance."""
+    assign, rounds = RangePartitionAssignor.assign, []
+    monkeypatch.setattr(
+        RangePartitionAssignor, "assign", lambda _, *given: rounds.append(time.sleep(seconds)) or assign(*given)
+    )
+    return rounds
+
+
+def test_a_rebalance_that_ends_after_a_polls_time_is_not_begun_again(kafka, monkeypatch):
+    stream = kafka.open()
+    staying, leaving = kafka.consumer(stream), kafka.consumer(stream)
+    with ThreadPoolExecutor(2) as pool:
+        both = partial(pool.map, lambda member: member.poll(0.1), (staying, leaving))
+        wait_for(lambda: list(both()) and len(staying._owned) == len(leaving._owned) == 1, every=0)
+    rounds, poll = slow_to_share_out(monkeypatch, 0.7), KafkaConsumer.poll
+    monkeypatch.setattr(KafkaConsumer, "poll", lambda *given: time.sleep(0.1) or poll(*given))  # a busy machine
+    leaving.close()
+    read_to_end(staying, 2)
+    assert len(rounds) == 1
+
+
 def test_a_member_that_is_slow_to_share_out_new_partitions_still_gets_them(kafka, admin, monkeypatch):
     stream = kafka.open()
     consumer = kafka.consumer(stream)
     read_to_end(consumer, 2)
-    assign = RangePartitionAssignor.assign
-    monkeypatch.setattr(RangePartitionAssignor, "assign", lambda _, *given: time.sleep(0.3) or assign(*given))
+    slow_to_share_out(monkeypatch, 0.3)
+    monkeypatch.setattr("groundwatch_core.stream.kafka.consumer._JOIN_SECONDS", 0.25)
     name = f"{kafka.settings.kafka_prefix}.spans"
     admin.create_partitions({name: 3})
     # Left alone, the client looks at the topic every five minutes.

@@ -62,19 +62,24 @@ class _Pace:
 
 
 class _Rebalances(ConsumerRebalanceListener):  # type: ignore[misc]
-    """The client calls this from its own thread, where it cannot commit, and only during a poll."""
+    """The client calls this from its own thread, where it cannot commit, and only during a poll.
+
+    If a poll's time runs out amid a rebalance, kafka-python 3.0 mishandles the rest. It throws away a join that ends
+    before the next poll, and the whole group starts over. One that it began for a change in the topic it forgets, and
+    then owns nothing for good. Neither can be helped through its public methods.
+    """
 
     def __init__(self, client: KafkaConsumer) -> None:
-        self._client = client
+        self._coordinator = client._coordinator
+        join = self._coordinator.ensure_active_group
+        self._coordinator.ensure_active_group = lambda timeout_ms: join(_JOIN_SECONDS * 1000)
         self.generation = 0
         self.assigned: set[int] | None = None
 
     def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
         self.generation += 1
         self.assigned = None
-        # kafka-python 3.0 forgets a rebalance that it began for a change in the topic, if a poll's time runs out in the
-        # middle, and then owns nothing for good. It finishes one that was asked for, but has no public way to ask.
-        self._client._coordinator.request_rejoin()
+        self._coordinator.request_rejoin()  # one that was asked for is not forgotten
 
     def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         self.generation += 1
@@ -192,8 +197,7 @@ class GroupMember:
         give_up = time.monotonic() + _JOIN_SECONDS
         try:
             fetched = self._client.poll(timeout * 1000)
-            # The client throws away a join that completes between two polls, and starts the rebalance over.
-            while self._rebalances.assigned is None and time.monotonic() < give_up:
+            while self._rebalances.assigned is None and time.monotonic() < give_up:  # the group is still being found
                 fetched = self._client.poll(500)
         except errors.UnsupportedCodecError:
             raise InputError(f"{self._name} must be written with zstd, gzip or no compression") from None
